@@ -15,6 +15,7 @@ from ._errors import InputError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Other = TypeVar("Other")
 
 _worker = threading.local()
 
@@ -39,6 +40,13 @@ def stop_if_cancelled() -> None:
     """Long loops call this, so that a worker ends soon after its caller has given up."""
     if any(event.is_set() for event in getattr(_worker, "stops", ())):
         raise CancelledError
+
+
+def side_by_side(long: Callable[[], Result], short: Callable[[], Other]) -> tuple[Result, Other]:
+    """Both results. ``long`` runs in this thread, where Ctrl-C reaches it."""
+    with ThreadPoolExecutor(1) as pool:
+        other = pool.submit(short)
+        return long(), other.result()
 
 
 def map_threads(function: Callable[[Item], Result], items: Iterable[Item], threads: int | None) -> Iterator[Result]:

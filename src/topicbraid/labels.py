@@ -12,7 +12,7 @@ from ._errors import InputError, examples
 def as_labels(values: Iterable[object], kind: str) -> pd.Index:
     """Unique text labels. ``kind`` ("sample", "feature", "topic") names them in the error."""
     labels = values if isinstance(values, pd.Index) else pd.Index(list(values), dtype=object)
-    if labels.inferred_type != "string" or labels.hasnans:
+    if labels.inferred_type != "string" or (labels.dtype != object and labels.hasnans):
         labels = pd.Index([str(label) for label in labels], dtype=object, name=labels.name)
     if not labels.is_unique:
         repeated = labels[labels.duplicated()].unique()

@@ -80,8 +80,8 @@ def lineages(features: pd.DataFrame) -> pd.Series | None:
     for name in features.columns:
         if column_key(name) in LINEAGE_COLUMNS:
             return features[name]
-    ids = _ids(features)
-    return ids if len(ids) and ids[:200].map(is_lineage).mean() > 0.5 else None
+    some = features.index[:200]
+    return _ids(features) if 2 * sum(is_lineage(str(label)) for label in some) > len(some) else None
 
 
 def is_lineage(label: str) -> bool:

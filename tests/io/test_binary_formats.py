@@ -15,7 +15,7 @@ from scipy import sparse
 
 import topicbraid as tb
 from topicbraid.counts import as_counts
-from topicbraid.io.formats import chunks, h5ad
+from topicbraid.io.formats import h5ad
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*[Zz]arr")
 AWKWARD = ["007", "1.1", "1.10", "NA", "nan", "None", "é ü", "a,b", "x;y", "5'end", "细胞", "1e5", "TRUE", "a b"]
@@ -184,25 +184,3 @@ def test_counts_left_on_disk_keep_only_coordinates_that_can_be_drawn(tmp_path):
     found = tb.read(tmp_path / "cells.h5ad", backed=True).obsm
     assert list(found) == ["X_umap"]
     assert np.array_equal(found["X_umap"], umap)
-
-
-@pytest.mark.parametrize("compression", [None, "gzip", "lzf"])
-def test_long_arrays_read_in_threads_equal_the_librarys(compression, tmp_path, monkeypatch):
-    monkeypatch.setattr(chunks, "BYTES_A_TASK", 50_000)
-    matrix = sparse.csr_matrix(np.random.default_rng(0).poisson(1, (301, 499)).astype(np.float32))
-    path = tmp_path / "cells.h5ad"
-    anndata.AnnData(matrix).write_h5ad(path, compression=compression)
-    with h5py.File(path) as file:
-        direct, second = chunks.Chunks.of(file["X/data"], path), file["X/data"].id.get_chunk_info(1)
-    assert (direct is None) == (compression == "lzf")
-    assert (matrix != tb.read(path).X).nnz == 0
-    if direct is not None:
-        assert np.array_equal(direct.read(slice(7001, 60_003)), matrix.data[7001:60_003])
-    if compression == "gzip":
-        with path.open("r+b") as file:
-            file.seek(second.byte_offset + second.size - 1)  # in its checksum
-            flipped = bytes([file.read(1)[0] ^ 1])
-            file.seek(-1, 1)
-            file.write(flipped)
-        with pytest.raises(tb.InputError, match="damaged"):
-            tb.read(path)

@@ -212,10 +212,10 @@ def align(
 
 
 def _read(paths: list[Path], reading: Reading) -> Any:
-    from ..io.reading import read
+    from ..io.reading import order_in_place, read
 
     options: dict[str, Any] = vars(reading) | {"backed": "auto" if reading.backed is None else reading.backed}
-    return read(paths, **options)
+    return order_in_place(read(paths, **options))
 
 
 def _title(paths: list[Path]) -> str:

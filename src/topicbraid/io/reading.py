@@ -2,29 +2,24 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from operator import call
 from pathlib import Path
 from typing import Any, Literal
 
-import numpy as np
 import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
 from .._errors import InputError
-from .._parallel import map_threads
 from ..counts import as_counts, check_shape
 from ..labels import as_labels
-from ..limits import MAX_COUNT
 from .annotations import join_metadata, join_taxonomy, read_annotations, with_ranks
 from .files import PathLike, existing, reading
 from .formats import parse
 from .formats.parsed import Parsed, Request, with_unique_ids
+from .formats.scans import are_counts
 from .record import Record, plural
 from .sources import source_names, stack_counts, stack_samples
 from .stored import as_x
-
-_CACHED_VALUES = 2**18
 
 
 def read(
@@ -59,8 +54,8 @@ def read(
     Returns
     -------
     AnnData
-        ``X`` holds the validated counts, samples in rows, sparse and never rounded. ``uns["topicbraid"]`` has
-        ``notes`` on what was understood, and the table ``set_aside``.
+        ``X`` holds the validated counts, samples in rows, sparse and never rounded. It is CSR, unless an AnnData
+        stored it as CSC. ``uns["topicbraid"]`` has ``notes`` on what was understood, and the table ``set_aside``.
 
     Raises
     ------
@@ -98,6 +93,17 @@ def read(
     return adata
 
 
+def order_in_place(adata: AnnData) -> AnnData:
+    """Put what ``read`` gave into sorted rows, so that no later step needs a sorted copy of its own."""
+    if sparse.issparse(adata.X):
+        rows = adata.X.tocsr()
+        rows.sum_duplicates()
+        rows.eliminate_zeros()
+        adata.X = rows
+        adata.layers.update(dict.fromkeys(filter(None, adata.layers), rows))
+    return adata
+
+
 def _read_one(path: Path, request: Request) -> Parsed:
     record = request.record
     first_note = len(record.notes)
@@ -120,7 +126,8 @@ def _read_several(paths: list[Path], request: Request) -> Parsed:
     formats = ", ".join(dict.fromkeys(part.format for part in parts))
     record.notes.insert(0, f"Read {plural(len(paths), 'file')} ({formats}), and joined their features by label.")
     record.aside = list(dict.fromkeys(record.aside))
-    matrix, features = stack_counts([part.matrix for part in parts], [part.features for part in parts], names, record)
+    matrices = [part.matrix.tocsr() for part in parts]
+    matrix, features = stack_counts(matrices, [part.features for part in parts], names, record)
     samples = stack_samples([part.samples for part in parts], names, record)
     matrix.sort_indices()
     return Parsed(
@@ -144,8 +151,10 @@ def _checked(parsed: Parsed, path: Path, request: Request, may_be_empty: bool = 
             features = with_unique_ids(parsed.features.set_axis(ids), record)
         except InputError as error:
             raise InputError(f"{path.name}: {error}") from None
-        if _plainly_counts(parsed.matrix) or (may_be_empty and not parsed.matrix.count_nonzero()):
-            return replace(parsed, matrix=sparse.csr_matrix(parsed.matrix), samples=samples, features=features)
+        if sparse.issparse(matrix := parsed.matrix) and (
+            are_counts(matrix.data) or (may_be_empty and not matrix.count_nonzero())
+        ):
+            return replace(parsed, matrix=_as_stored(matrix), samples=samples, features=features)
         # Under its own name, so that a refusal says which layer it means.
         matrices = {"layers": {parsed.layer: parsed.matrix}} if parsed.layer else {"X": parsed.matrix}
         holder = AnnData(obs=samples[[]], var=features[[]], **matrices)
@@ -159,17 +168,6 @@ def _checked(parsed: Parsed, path: Path, request: Request, may_be_empty: bool = 
     return replace(parsed, matrix=as_x(counts), samples=samples, features=features)
 
 
-def _plainly_counts(matrix: Any) -> bool:
-    """Most files hold only positive whole numbers, which shows in a fifth of the time of the full validation."""
-    if not sparse.issparse(matrix) or matrix.dtype.kind not in "iuf" or not matrix.nnz:
-        return False
-
-    def are_counts() -> bool:
-        for start in range(0, matrix.nnz, _CACHED_VALUES):
-            values = matrix.data[start : start + _CACHED_VALUES]
-            whole = values.dtype.kind != "f" or (values == np.rint(values)).all()
-            if not (whole and values.min() > 0 and float(values.max()) <= MAX_COUNT):
-                return False
-        return True
-
-    return all(list(map_threads(call, [are_counts, lambda: matrix.has_canonical_format], None)))
+def _as_stored(matrix: Any) -> Any:
+    """As the type that all of scanpy accepts. Sorting or transposing would take several times as long as reading."""
+    return sparse.csc_matrix(matrix) if matrix.format == "csc" else sparse.csr_matrix(matrix)

@@ -36,9 +36,11 @@ class Record:
             self.note(f"Set aside {plural(len(labels), kind)} ({reason}): {examples(labels)}.")
 
     def as_dict(self) -> dict[str, Any]:
-        aside = pd.DataFrame(self.aside, columns=["kind", "label", "reason"], dtype=object)
-        if aside.empty:
-            aside = aside.astype("category")  # anndata cannot write an empty column of objects
+        columns = ["kind", "label", "reason"]
+        if self.aside:
+            aside = pd.DataFrame(self.aside, columns=columns, dtype=object)
+        else:  # anndata cannot write an empty column of objects
+            aside = pd.DataFrame(dict.fromkeys(columns, pd.Categorical([], pd.Index([], dtype=object))))
         return {"estimated": self.estimated, "notes": list(dict.fromkeys(self.notes)), "set_aside": aside}
 
 

@@ -7,17 +7,24 @@ import numpy as np
 from scipy import sparse
 
 from ..._errors import InputError
+from ..._parallel import map_threads
 from ...counts import CHUNK_SIZE
+from ...limits import MAX_PACKING_RATIO
 from ..files import check_unpacked, reading
 from ..stored import StoredRows
 from .chunks import Chunks
+from .scans import are_positions
 
 
 def check_declared(array: Any, path: Path) -> None:
     """Refuse an array that declares far more than the file could hold."""
-    files = [part for part in path.rglob("*") if part.is_file()] if path.is_dir() else [path]
     declared = int(np.prod(array.shape, dtype=object)) * array.dtype.itemsize
-    check_unpacked(path.name, declared, sum(part.stat().st_size for part in files))
+    packed = 0
+    for file in filter(Path.is_file, path.rglob("*") if path.is_dir() else [path]):
+        packed += file.stat().st_size
+        if packed * MAX_PACKING_RATIO >= declared:  # a store's other files need not be listed
+            break
+    check_unpacked(path.name, declared, packed)
 
 
 def texts(array: Any, path: Path) -> list[str]:
@@ -40,7 +47,7 @@ def compressed_rows(group: Any, shape: tuple[int, int], path: Path, streamed: bo
     def read(span: slice) -> sparse.csr_array:
         stored = slice(int(indptr[span.start]), int(indptr[span.stop]))
         with reading(path):
-            values, columns = (array[stored] if chunks is None else chunks.read(stored) for array, chunks in arrays)
+            values, columns = (array[stored] if chunks is None else chunks.read()[stored] for array, chunks in arrays)
             return checked_csr(values, columns, indptr[span.start : span.stop + 1] - stored.start, shape[1])
 
     if len(indptr) != shape[0] + 1 or indptr[0] or indptr[-1] > data.shape[0] or (np.diff(indptr) < 0).any():
@@ -57,7 +64,7 @@ def _has_every_chunk(array: Any) -> bool:
 
 def checked_csr(data: np.ndarray, indices: np.ndarray, indptr: np.ndarray, n_columns: int) -> sparse.csr_array:
     """SciPy does not check indices, and one out of range would overwrite memory."""
-    if len(indices) and indices.view(indices.dtype.str.replace("i", "u")).max() >= n_columns:
+    if not are_positions(indices, n_columns):
         raise ValueError("an index lies outside the matrix")
     index_type = np.int32 if max(len(data), n_columns) < 2**31 else np.int64
     values = data.astype(np.float32 if data.dtype == np.float16 else data.dtype.newbyteorder("="), copy=False)
@@ -69,7 +76,8 @@ def dense_rows(array: Any) -> sparse.csr_array:
     """A dense array as sparse rows, read a block at a time."""
     stored = (getattr(array, "chunks", None) or [1])[0]
     step = max(1, CHUNK_SIZE // array.shape[1] // stored) * stored  # whole chunks, so that none is unpacked twice
-    return sparse.vstack([nonzeros(array[row : row + step]) for row in range(0, array.shape[0], step)], format="csr")
+    blocks = (array[row : row + step] for row in range(0, array.shape[0], step))
+    return sparse.vstack(list(map_threads(nonzeros, blocks, None)), format="csr")
 
 
 def nonzeros(block: np.ndarray) -> sparse.csr_array:

@@ -1,6 +1,7 @@
 """AnnData in HDF5 or Zarr. Only the matrix that holds the counts is read."""
 
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ..._errors import InputError, examples
+from ..._parallel import side_by_side
 from ...counts import check_shape
 from ...limits import STREAM_ABOVE_BYTES
 from ..record import Record
@@ -36,9 +38,10 @@ def read_anndata(root: Any, path: Path, request: Request) -> Parsed:
     is_raw = name == "raw" and name not in layers
     stored, shape = matrices[name], _shape(matrices[name])
     check_shape(*shape)
-    matrix = _matrix(stored, path, request)
+    load = _loader(stored, path, request)
     with warnings.catch_warnings(action="ignore"):  # about old layouts and repeated labels
-        samples, features = _annotations(root, path, is_raw)
+        # Labels keep the interpreter busy, and the matrix does not.
+        matrix, (samples, features) = side_by_side(load, lambda: _annotations(root, path, is_raw))
         on_disk = not hasattr(matrix, "nnz")
         kept = ["uns", "obsm", "varm"][: 1 if on_disk else 2 if is_raw else 3]
         extras = {key: anndata.io.read_elem(root[key]) for key in kept if hasattr(root.get(key), "keys")}
@@ -101,7 +104,8 @@ def _whole_share(matrix: Any) -> float:
     return float(np.mean(values == np.rint(values))) if len(values) and (values > 0).all() else -1
 
 
-def _matrix(stored: Any, path: Path, request: Request) -> Any:
+def _loader(stored: Any, path: Path, request: Request) -> Callable[[], Any]:
+    """Check how the matrix is stored, and return the call that reads it."""
     values = stored["data"] if _is_sparse(stored) else stored
     check_declared(values, path)
     n_bytes = values.size * (values.dtype.itemsize + 4 * _is_sparse(stored))
@@ -109,17 +113,18 @@ def _matrix(stored: Any, path: Path, request: Request) -> Any:
     if stream and path.is_file():
         stored = h5py.File(path, "r")[stored.name]  # its own handle, which h5py closes with the last reference
     if not _is_sparse(stored):
-        return stored if stream else dense_rows(stored)
+        return lambda: stored if stream else dense_rows(stored)
     n_samples, n_features = _shape(stored)
     if "csr" in str(stored.attrs.get("encoding-type", stored.attrs.get("h5sparse_format"))):
         rows = compressed_rows(stored, (n_samples, n_features), path, bool(stream))
-        return rows if stream else rows.to_memory()
+        return lambda: rows if stream else rows.to_memory()
     if request.backed is True:
         raise InputError(
             f"{path.name} stores its matrix by column (CSC), so samples cannot be streamed. Read it without backed=, "
             "or save it again after adata.X = adata.X.tocsr()."
         )
-    return compressed_rows(stored, (n_features, n_samples), path).to_memory().T.tocsr()
+    columns = compressed_rows(stored, (n_features, n_samples), path)
+    return lambda: columns.to_memory().T
 
 
 def _annotations(root: Any, path: Path, is_raw: bool) -> tuple[pd.DataFrame, pd.DataFrame]:
