@@ -19,6 +19,7 @@ _TOTAL = re.compile(r"(?:grand|row|col|column)?(?:totals?|sums?)(?:counts?|reads
 _SEQUENCE = re.compile(r"[ACGTUN]{30,}", re.IGNORECASE)
 _TAXON_ID = re.compile(r"(?:z?otu|asv|esv|denovo)[ _.-]?\d+|[0-9a-f]{32}", re.IGNORECASE)
 _GENE_ID = re.compile(r"ENS[A-Z]*[GT]\d{6,}|FBgn\d{7}|WBGene\d{8}|AT[1-5CM]G\d{5}")
+_SAMPLE = re.compile(r"(?:s|sample|[SED]R[RSX]|GSM|SAM[NED][AG]?)[ _.-]?\d+", re.IGNORECASE)
 _BARCODE = re.compile(r"(?:.*[_:.#-])?[ACGT]{12,18}(?:x|[_:.#-].*)?")
 
 
@@ -43,6 +44,15 @@ def names_average(name: str) -> bool:
     return column_key(name) in ("mean", "average", "median")
 
 
+def names_extreme(name: str) -> bool:
+    return column_key(name) in ("min", "minimum", "max", "maximum")
+
+
+def without_numbering(label: str) -> str:
+    """What the labels of a numbered series share."""
+    return re.sub(r"\d+", "0", label)
+
+
 def is_taxon(label: str) -> bool:
     return bool(_SEQUENCE.fullmatch(label) or _TAXON_ID.fullmatch(label)) or is_lineage(label)
 
@@ -57,6 +67,10 @@ def are_features(labels: Sequence[str]) -> bool:
 
 def are_barcodes(labels: Sequence[str]) -> bool:
     return _most([bool(_BARCODE.fullmatch(label)) for label in _some(labels)])
+
+
+def seem_samples(labels: Sequence[str]) -> bool:
+    return _most([bool(_SAMPLE.fullmatch(label)) for label in _some(labels)])
 
 
 def _some(labels: Sequence[str]) -> Sequence[str]:

@@ -12,7 +12,7 @@ from scipy import sparse
 
 from ..._errors import InputError, examples
 from ...taxa import column_key
-from ..names import are_features, are_taxa, names_average, names_features, names_samples, names_total
+from ..names import are_features, are_taxa, names_average, names_extreme, names_features, names_samples, names_total
 from ..numbers import parse_numbers
 from ..record import Record
 from .layout import Axis, Layout
@@ -20,12 +20,13 @@ from .parsed import Request
 from .tools import is_summary
 
 _ABOUT_FEATURES = re.compile(
-    r"(?:gene|transcript|tx|exon|exonic|cds|seq|sequence|eff|effective)?(?:length|len|size)(?:bp)?|width|strand"
+    r"(?:gene|transcript|tx|exon|exonic|cds|seq|sequence|eff|effective)?(?:length|len|size|width)(?:bp)?|strand"
     r"|chr(?:om|omosome)?(?:name)?|seqnames?|(?:gene|transcript|tx)(?:start|end)(?:bp)?|(?:start|end)pos(?:ition)?"
     r"|(?:ncbi)?tax(?:on|onomy)?(?:id|lvl|level)|entrez.*|(?:hgnc|mgi|ncbi|ncbigene)id|exonnumber|gccontent"
     r"|confidence|identity|evalue|basemean|log2foldchange|pvalue|padj|bootstrap|prevalence|(?:gene)?(?:bio)?type"
     r"|(?:boot)?(?:kingdom|domain|phylum|class|order|family|genus|species)|consensuslineage"
     r"|description|comments?|percent(?:age)?|relativeabundance"
+    r"|(?:n|num|numberof)(?:samples|cells|exons|transcripts)|exoncount"
 )
 # Words that head a column of facts about features, but could name a sample.
 _EVERYDAY = re.compile(r"size|type|domain|class|order|family|notes?|rank|score|level|gc|peak|target|term|word")
@@ -33,8 +34,15 @@ _ABOUT_SAMPLES = re.compile(
     r"(?:subject|patient|donor|host|mouse|participant|cage|batch|plate|lane|cluster|group|treatment|condition|site)"
     r"(?:id)?|age|sex|bmi|ph|weight|temperature|latitude|longitude|replicate|rep|visit|date|time(?:point)?"
     r"|dose|(?:day|week|month|year)s?|depth|libsize|librarysize|n?reads|numotus|n(?:count|feature)rna|ngenes|numi|notes?"
-    r"|shannon|(?:inv)?simpson|richness|evenness"
+    r"|shannon|(?:inv)?simpson|richness|evenness|gender|height|diet|cohort|study|season|altitude|elevation|salinity"
+    r"|responder|response|diagnosis|disease|status|outcome|smoker|smoking|label|plot|station|transect|block"
 )
+# Words that do so at either end of a longer name, as in "Age (years)" and "disease_status". No taxon's name has them.
+_SAYS_SAMPLES = re.compile(
+    r"age|sex|bmi|(?:day|week|month|year)s?|timepoint|visit|batch|subject|patient|donor|weight|dose|replicate|status"
+)
+# People add columns of any name to a table, but few rows, and many genes have everyday names.
+_HEADS_A_ROW = re.compile(r"group|class|condition|treatment|time|lib(?:rary)?size|(?:sequencing|read)?depth")
 _OTHER_TAXA = re.compile(
     r"others?|un(?:assigned|classified|known|mapped).*|rest|remainder|spike.*|bacteria|archaea|eukaryota|.*;.*"
     r"|\d+|.*(?:otu|asv|cluster|seq)[ _.-]?\d.*"
@@ -51,8 +59,7 @@ def mark_extras(layout: Layout, samples: Axis, features: Axis, path: Path, reque
             features.kind, features.names(features.counts & summaries), "a summary of reads assigned to no feature"
         )
         features.counts &= ~summaries
-        if features.kind == "column":
-            _mark_descriptions(features, *_describing_samples(features), "feature", path, request)
+        _mark_descriptions(features, *_describing_samples(features), "feature", path, request)
     _mark_descriptions(samples, *_describing_features(layout, samples), "sample", path, request)
     for axis, other in (samples, "features"), (features, "samples"):
         if names := [name for name in axis.names(axis.describes) if name]:
@@ -69,12 +76,12 @@ def _set_aside_totals(layout: Layout, record: Record) -> None:
         if len(found) < axis.counts.sum():  # a lone column of totals is the counts
             named += [(axis, at, at in edges) for at in found]
             axis.counts[found] = False
-    totals = [names_average(axis.labels[at]) or _could_be_total(layout, axis, at) for axis, at, _ in named]
+    totals = [_could_summarise(layout, axis, at) for axis, at, _ in named]
     for (axis, at, at_edge), is_total in zip(named, totals, strict=True):
         axis.counts[at] = not is_total
         if is_total:
             record.set_aside(axis.kind, [axis.labels[at]], "totals")
-        elif at_edge:
+        elif at_edge and names_total(axis.labels[at]):
             record.warn(f"The {axis.kind} {axis.labels[at]!r} is too small to be a total, so it is read as counts.")
 
 
@@ -123,7 +130,7 @@ def _describing_features(layout: Layout, samples: Axis) -> tuple[np.ndarray, lis
 
 
 def _describing_samples(features: Axis) -> tuple[np.ndarray, list[int]]:
-    """Which columns of numbers are facts about samples, not features, and which may be."""
+    """Which lines of numbers are facts about samples, not features, and which may be."""
     numeric = features.names(features.counts)
     only_taxa, only_ids = are_taxa(numeric), are_features(numeric)
     is_vocabulary = len(numeric) > 20 and numeric == sorted(numeric)  # which may end in "year"
@@ -136,7 +143,12 @@ def _describing_samples(features: Axis) -> tuple[np.ndarray, list[int]]:
         key = column_key(label)
         if not label or are_features([label]) or _OTHER_TAXA.fullmatch(label.lower()):
             return False
-        known = label[-1].isalpha() and (_ABOUT_SAMPLES.fullmatch(key) or names_samples(key)) and not is_vocabulary
+        words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", label) if not re.search(r"\d", label) else []
+        phrase = 1 < len(words) < 5 and any(_SAYS_SAMPLES.fullmatch(words[end].lower()) for end in (0, -1))
+        if features.kind == "row":
+            return bool(phrase or _SAYS_SAMPLES.fullmatch(key) or _HEADS_A_ROW.fullmatch(key)) and not is_vocabulary
+        word = label[-1].isalpha() and (_ABOUT_SAMPLES.fullmatch(key) or names_samples(key))
+        known = (word or phrase) and not is_vocabulary
         return bool(known or only_taxa or label in apart or (only_ids and label.islower() and key.isalpha()))
 
     edges = _at_edges(features, lambda label: names_total(label) or describes(label))
@@ -149,7 +161,7 @@ def _describing_samples(features: Axis) -> tuple[np.ndarray, list[int]]:
 
 
 def _summarises(label: str) -> bool:
-    return names_total(label) or names_average(label)
+    return names_total(label) or names_average(label) or names_extreme(label)
 
 
 def _at_edges(axis: Axis, fits: Callable[[str], bool]) -> list[int]:
@@ -169,6 +181,15 @@ def _values(layout: Layout, axis: Axis, lines: Any) -> sparse.csr_array:
     return sparse.csr_array((values, codes.indices, codes.indptr), shape=codes.shape)
 
 
+def _could_summarise(layout: Layout, axis: Axis, at: int) -> bool:
+    label = axis.labels[at]
+    if not names_extreme(label):
+        return names_average(label) or _could_be_total(layout, axis, at)
+    others = _values(layout, axis, np.flatnonzero(axis.counts))  # MAX is also a gene, so it must be exact
+    extreme = others.max(axis=0) if column_key(label).startswith("max") else others.min(axis=0)
+    return np.array_equal(extreme.toarray().ravel(), _values(layout, axis, [at]).toarray().ravel())
+
+
 def _could_be_total(layout: Layout, axis: Axis, at: int) -> bool:
     """Totals go stale when a table is filtered, so they need not add up. But a whole is no less than its parts."""
     values = _values(layout, axis, np.append(at, np.flatnonzero(axis.counts)))
@@ -185,6 +206,17 @@ def unnamed_total(matrix: sparse.csr_array, label: str, axis: int) -> bool:
     last = (matrix[-1:] if axis == 0 else matrix[:, -1:]).toarray().ravel()
     beyond_chance = not label or (np.count_nonzero(last) > 2 and last.sum() > 50)
     return bool(beyond_chance and np.allclose(2.0 * last, matrix.sum(axis=axis), rtol=1e-9))
+
+
+def refuse_metadata(features: Axis, path: Path, request: Request) -> None:
+    """A few columns of numbers among many of text are more likely facts about the samples than their counts."""
+    names, n_others = features.names(features.counts), int(features.describes.sum())
+    few = features.kind == "column" and 0 < len(names) < min(10, n_others / 2)
+    if few and request.samples_in is None and not are_features(names):
+        raise InputError(
+            f"{path.name} looks like sample metadata: beside {n_others} other columns, only {examples(names)} could "
+            "be counts. Give it as metadata= (--metadata), or if they are counts, pass samples_in='rows'."
+        )
 
 
 def refuse_stacked_ranks(matrix: sparse.csr_array, features: list[str], path: Path) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..._errors import InputError, examples
 from ...taxa import LINEAGE_COLUMNS, SYMBOL_COLUMNS, column_key
-from ..names import are_barcodes, are_features, names_ids
+from ..names import are_barcodes, are_features, names_ids, without_numbering
 from ..numbers import MISSING, is_number
 from .grid import TEXT, Grid
 from .parsed import Request
@@ -90,5 +90,5 @@ def _padded(cells: list[str]) -> bool:
 
 def _alike(label: str, others: list[str]) -> bool:
     """Whether the label differs from most of the others only in its digits."""
-    stem, *stems = (re.sub(r"\d+", "0", text) for text in [label, *others[:200]])
+    stem, *stems = map(without_numbering, [label, *others[:200]])
     return 2 * stems.count(stem) > len(stems)

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from itertools import compress
+from itertools import compress, takewhile
 from pathlib import Path
 
 import numpy as np
@@ -77,18 +77,39 @@ def find_layout(sheet: Sheet, path: Path, request: Request) -> Layout:
             f"{grid.lines[0]} is {examples(grid.row(0), 5)}. Check that this is the count table, with one separator."
         )
     labels = [""] * n_rows if at is None else grid.column(at)
-    rows = _rows(grid, labels, at is not None, columns, request.record)
-    return Layout(grid, rows, columns, "" if at is None else header[at])
+    rows, own_heading = _rows(grid, labels, at is not None, columns, request.record)
+    if at is None:
+        return Layout(grid, rows, columns, "")
+    _refuse_unaligned(grid, rows, columns, at, path)
+    return Layout(grid, rows, columns, own_heading or header[at])
 
 
-def _rows(grid: Grid, labels: list[str], labelled: bool, columns: Axis, record: Record) -> Axis:
-    """Rows of text above or below the counts, such as each sample's group, describe the columns."""
+def _refuse_unaligned(grid: Grid, rows: Axis, columns: Axis, at: int, path: Path) -> None:
+    """Tables pasted side by side each bring their labels, and may have them in another order."""
+    heading = columns.labels[at]
+    for other in np.flatnonzero(columns.describes).tolist():
+        if heading and re.fullmatch(rf"{re.escape(heading)}(?:\.+\d+)?", columns.labels[other]):
+            cells = np.array(grid.column(other), dtype=object)
+            differing = np.flatnonzero((cells != rows.labels) & rows.counts)
+            if len(differing) and not set(cells[differing]).isdisjoint(rows.labels):
+                row = differing[0]
+                raise InputError(
+                    f"{path.name}, line {grid.lines[row]}: column {at + 1} has {rows.labels[row]!r}, but column "
+                    f"{other + 1} has {cells[row]!r} under the same heading. If these are tables side by side, their "
+                    "rows do not line up: give each as a file of its own."
+                )
+
+
+def _rows(grid: Grid, labels: list[str], labelled: bool, columns: Axis, record: Record) -> tuple[Axis, str]:
+    """The rows, and their heading if it has a row of its own. Text above or below the counts describes the columns."""
     numbers = grid.select(slice(None), np.flatnonzero(columns.counts))
     texts, absent = numbers.tally(TEXT, 1), numbers.tally(ABSENT, 1)
     no_numbers = texts + absent == columns.counts.sum()
     outside = np.minimum.accumulate(no_numbers) | np.minimum.accumulate(no_numbers[::-1])[::-1]
     nameless = no_numbers & labelled & (np.array(labels, dtype=object) == "")
-    nameless[0] |= absent[0] == columns.counts.sum() and names_ids(labels[0])  # pandas puts an index's name there
+    # Below a header of several rows, pandas gives the index's name a row. The corner cell then names the columns.
+    words = takewhile(lambda at: not re.search(r"\d", labels[at]), range(min(4, len(labels))))
+    heading = next((at for at in words if absent[at] == columns.counts.sum() and names_ids(labels[at])), None)
     # A last label with no values may be a file cut short, so a footnote needs a gap above it or its usual start.
     for at in np.flatnonzero(np.minimum.accumulate(absent[::-1] == columns.counts.sum())[::-1] & ~nameless).tolist():
         if at and (grid.lines[at] > grid.lines[at - 1] + 1 or _FOOTNOTE.match(labels[at])):
@@ -96,4 +117,6 @@ def _rows(grid: Grid, labels: list[str], labelled: bool, columns: Axis, record: 
             nameless[at:] = True
             break
     describes = outside & (texts > 1) & ~nameless
-    return Axis("row", labels, labelled, ~describes & ~nameless, describes)
+    if heading is not None:
+        describes[:heading], nameless[heading] = ~nameless[:heading], True
+    return Axis("row", labels, labelled, ~describes & ~nameless, describes), "" if heading is None else labels[heading]

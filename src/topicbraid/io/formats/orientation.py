@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ..._errors import InputError, examples
 from ...taxa import column_key
-from ..names import are_barcodes, are_features, names_features, names_samples
+from ..names import are_barcodes, are_features, names_features, names_samples, seem_samples
 from .parsed import Request
 
 _OTHER = {"rows": "columns", "columns": "rows"}
@@ -50,6 +50,12 @@ def _clues(labels: dict[str, Sequence[str]], corner: str) -> dict[str, str]:
             clues.setdefault(_OTHER[side], f"the {side} are labelled like features ({examples(names, 1)})")
         elif are_barcodes(names):
             clues.setdefault(side, f"the {side} are labelled like cells ({examples(names, 1)})")
+    # A corner cell may name the columns, or be left from a transposition. S1, S2 cast doubt on it, but prove nothing.
+    numbered = [side for side, names in labels.items() if seem_samples(names)]
+    if len(clues) == 1 and len(numbered) == 1 and not any(are_features(n) or are_barcodes(n) for n in labels.values()):
+        clues.setdefault(
+            numbered[0], f"the {numbered[0]} are labelled like samples ({examples(labels[numbered[0]], 1)})"
+        )
     return clues
 
 

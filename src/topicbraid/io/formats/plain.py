@@ -15,20 +15,21 @@ from ..numbers import parse_numbers
 from ..record import Record
 from ..rows import Sheet, open_sheet
 from ..sources import source_name
-from .extras import mark_extras, refuse_stacked_ranks, unnamed_total
+from .extras import mark_extras, refuse_metadata, refuse_stacked_ranks, unnamed_total
+from .fractions import mark_fractional_lines
 from .grid import NUMBER, TEXT, Grid
 from .layout import Axis, Layout, find_layout
 from .orientation import orient
 from .parsed import Parsed, Request, labelled, numbered
-from .tools import STAR, Tool, find_tool, is_mothur_shared, one_mothur_label
+from .tools import STAR, Tool, as_mothur_shared, find_tool, one_mothur_label
 
 _UNNAMED_SAMPLE = ("", "x", "v2", "count", "counts", "reads", "readcount", "abundance", "value")
 
 
 def read_plain(path: Path, request: Request) -> Parsed:
     sheet = open_sheet(path, request.layer)
-    if is_mothur_shared(sheet):
-        sheet, request = one_mothur_label(sheet, path, request), replace(request, layer=None, samples_in="rows")
+    if shared := as_mothur_shared(sheet):
+        sheet, request = one_mothur_label(shared, path, request), replace(request, layer=None, samples_in="rows")
         return replace(read_sheet(sheet, path, request, only_counts=True), format="mothur shared")
     return read_sheet(sheet, path, replace(request, layer=None) if kind_of(path) == "xlsx" else request)
 
@@ -58,10 +59,14 @@ def read_sheet(sheet: Sheet, path: Path, request: Request, only_counts: bool = F
     samples, features = (rows, columns) if side == "rows" else (columns, rows)
     if not only_counts:
         mark_extras(layout, samples, features, path, request)
+        refuse_metadata(features, path, request)
 
     estimated = tool is not None and tool.estimated
     doubtful = "" if request.estimated or estimated else {";": ".,", ",": ""}.get(sheet.separator, ".")
     matrix = _numbers(layout, doubtful, path)
+    expects_whole = not (only_counts or estimated or request.estimated)
+    if expects_whole and matrix.dtype.kind == "f" and mark_fractional_lines(matrix, layout, samples, path, request):
+        matrix = _numbers(layout, doubtful, path)
     matrix = matrix if only_counts else _without_totals(matrix, layout, request)
     _complete_labels(layout, samples, path)
     sample_table, feature_table = (_described(layout, axis, sheet.separator, record) for axis in (samples, features))
@@ -89,7 +94,10 @@ def _numbers(layout: Layout, doubtful: str, path: Path) -> sparse.csr_array:
     grid = layout.grid.select(np.flatnonzero(layout.rows.counts), np.flatnonzero(layout.columns.counts))
     codes = grid.codes
     if 0 in codes.shape:
-        raise InputError(f"{path.name} has no counts: its {'rows' if codes.shape[1] else 'columns'} hold other things.")
+        raise InputError(
+            f"{path.name} has no counts: its {'rows' if codes.shape[1] else 'columns'} hold other things. "
+            "If it describes samples or features, give it as metadata= (--metadata) or taxonomy= (--taxonomy)."
+        )
     used = np.flatnonzero(np.bincount(codes.data, minlength=len(grid.words)))
     values = np.zeros(len(grid.words))
     try:

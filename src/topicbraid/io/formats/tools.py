@@ -69,9 +69,14 @@ def find_tool(header: list[str], labels: list[str], path: Path, request: Request
     return None
 
 
-def is_mothur_shared(sheet: Sheet) -> bool:
-    keys = [column_key(name) for name in sheet.header[:3]]
-    return keys[:2] == ["label", "group"] and "".join(keys[2:]).startswith("num")
+def as_mothur_shared(sheet: Sheet) -> Sheet | None:
+    """A .shared file, without the row names that R or pandas put in front on saving it again. None for any other."""
+    for start in 0, 1:
+        keys = [column_key(name) for name in sheet.header[start : start + 3]]
+        if keys[:2] == ["label", "group"] and "".join(keys[2:]).startswith("num"):
+            rows = ((line, cells[start:]) for line, cells in sheet.rows)
+            return replace(sheet, header=sheet.header[start:], rows=rows, corner_added=False)
+    return None
 
 
 def one_mothur_label(sheet: Sheet, path: Path, request: Request) -> Sheet:

@@ -1,0 +1,56 @@
+"""Rows or columns of fractions among whole counts, such as TPM, a p-value or a body weight."""
+
+from pathlib import Path
+
+import numpy as np
+from scipy import sparse
+
+from ..._errors import InputError, examples
+from ..names import are_features, without_numbering
+from .layout import Axis, Layout
+from .parsed import Request
+
+_FEWEST = 5  # fractions or features, below which chance could gather all the fractions at one edge
+_LEAST_SHARE = 0.25
+
+
+def mark_fractional_lines(
+    matrix: sparse.csr_array, layout: Layout, samples: Axis, path: Path, request: Request
+) -> bool:
+    """Whether some were taken out of the counts. In estimated counts, fractions are spread over the whole table."""
+    cells = matrix.tocoo()
+    fractional = np.isfinite(cells.data) & (cells.data != np.rint(cells.data))
+    for axis, lines in zip([layout.rows, layout.columns], cells.coords, strict=True):
+        odd = _odd_lines(axis, lines, fractional, are_samples=axis is samples)
+        names = axis.names(odd)
+        if not names or request.lists(names):
+            continue
+        if not request.lists(axis.names(axis.counts & ~odd)):
+            raise InputError(
+                f"{path.name} holds whole numbers in every {axis.kind} but {examples(names)}, which may be something "
+                f"other than counts. If so, remove any such {axis.kind}; if not, pass estimated=True (--estimated)."
+            )
+        axis.mark_descriptions(odd)
+        request.record.note(f"These {axis.kind}s hold fractions, and are not counts: {examples(names, 10)}.")
+        return True
+    return False
+
+
+def _odd_lines(axis: Axis, lines: np.ndarray, fractional: np.ndarray, are_samples: bool) -> np.ndarray:
+    """The lines that hold every fraction, if each has many and none is named like the lines of whole numbers."""
+    positions = np.flatnonzero(axis.counts)
+    n_values, n_fractions = (np.bincount(some, minlength=len(positions)) for some in (lines, lines[fractional]))
+    found = n_fractions > 0
+    odd = np.isin(np.arange(len(axis.labels)), positions[found])
+    concentrated = (
+        n_fractions.sum() >= _FEWEST
+        and (n_fractions >= _LEAST_SHARE * n_values)[found].all()
+        and n_values[~found].sum() >= _LEAST_SHARE * len(lines)
+    )
+    if not are_samples:  # some genes always share their reads with their kin, so the evidence must be stronger
+        at_edges = np.minimum.accumulate(found) | np.minimum.accumulate(found[::-1])[::-1]
+        concentrated &= (at_edges & (n_fractions >= _FEWEST))[found].all() and (~found).sum() >= _FEWEST
+    if not concentrated or are_features(axis.names(odd)):
+        return np.zeros_like(odd)
+    usual = set(map(without_numbering, axis.names(axis.counts & ~odd)))
+    return odd & usual.isdisjoint(map(without_numbering, axis.names(odd)))
