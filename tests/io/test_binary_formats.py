@@ -184,3 +184,24 @@ def test_counts_left_on_disk_keep_only_coordinates_that_can_be_drawn(tmp_path):
     found = tb.read(tmp_path / "cells.h5ad", backed=True).obsm
     assert list(found) == ["X_umap"]
     assert np.array_equal(found["X_umap"], umap)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("layer", [None, "raw"])
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_h5ad_from_before_anndata_0_7(tmp_path, layer, pack):
+    obs_type, var_type = (
+        [("index", "S9"), ("kind", "i1"), ("n", "i8"), ("well", "S2")],
+        [("gene", "S4"), ("kind", "i1")],
+    )
+    with h5py.File(tmp_path / "a", "w") as root:
+        root["X"], root["raw.X"] = np.eye(3, 2, dtype=np.float32), np.ones((3, 4), np.float32)
+        root["obs"] = np.array([("007", 1, 5, "A1"), ("NA", -1, 6, "B1"), ("1.10", 0, 7, "C1")], obs_type)
+        root["var"] = np.array([("LYZ", 2), ("CD4", 3)], var_type)
+        root["raw.var"] = np.array([(f"g{number}",) for number in range(4)], [("index", "S2")])
+        root["uns/kind_categories"] = np.array(["B cell", "T cell"], dtype=h5py.string_dtype())
+    (tmp_path / "b").write_bytes(pack((tmp_path / "a").read_bytes()))
+    found, expected = tb.read(tmp_path / "b", layer=layer), anndata.read_h5ad(tmp_path / "a")
+    assert found.obs["kind"].cat.add_categories("none").fillna("none").tolist() == ["T cell", "none", "B cell"]
+    for ours, theirs in (found.obs, expected.obs), (found.var, (expected.raw if layer else expected).var):
+        assert ours.astype(str).to_dict() == theirs.astype(str).to_dict()

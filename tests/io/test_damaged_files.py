@@ -102,13 +102,14 @@ def test_zip_that_declares_too_much(tmp_path):
         tb.read(tmp_path / "a")
 
 
-def test_wiped_hdf5_text_does_not_hang(tmp_path):
+@pytest.mark.parametrize("backed", [False, True])
+def test_wiped_hdf5_text_does_not_hang(tmp_path, backed):
     count_files.h5ad(TABLE, tmp_path / "a")
     whole = (tmp_path / "a").read_bytes()
     heap = whole.index(b"GCOL") + 64
     (tmp_path / "a").write_bytes(whole[:heap] + bytes(512) + whole[heap + 512 :])
     with pytest.raises(tb.InputError, match="damaged"):
-        tb.read(tmp_path / "a")
+        tb.read(tmp_path / "a", backed=backed)
 
 
 def test_wiped_lines_are_not_skipped(tmp_path):

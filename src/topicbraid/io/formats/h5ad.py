@@ -15,8 +15,8 @@ from ..._parallel import side_by_side
 from ...counts import check_shape
 from ...limits import STREAM_ABOVE_BYTES
 from ..record import Record
-from .arrays import check_declared, compressed_rows, dense_rows
-from .parsed import Parsed, Request
+from .arrays import check_declared, compressed_rows, dense_rows, texts
+from .parsed import Parsed, Request, labelled
 
 
 def read_zarr(path: Path, request: Request) -> Parsed:
@@ -110,12 +110,13 @@ def _loader(stored: Any, path: Path, request: Request) -> Callable[[], Any]:
     check_declared(values, path)
     n_bytes = values.size * (values.dtype.itemsize + 4 * _is_sparse(stored))
     stream = n_bytes > STREAM_ABOVE_BYTES if request.backed == "auto" else request.backed
-    if stream and path.is_file():
+    shape, layout = _shape(stored), str(stored.attrs.get("encoding-type", stored.attrs.get("h5sparse_format")))
+    if stream and path.is_file():  # from here on only numbers may be read, as this handle's text is not checked
         stored = h5py.File(path, "r")[stored.name]  # its own handle, which h5py closes with the last reference
     if not _is_sparse(stored):
         return lambda: stored if stream else dense_rows(stored)
-    n_samples, n_features = _shape(stored)
-    if "csr" in str(stored.attrs.get("encoding-type", stored.attrs.get("h5sparse_format"))):
+    n_samples, n_features = shape
+    if "csr" in layout:
         rows = compressed_rows(stored, (n_samples, n_features), path, bool(stream))
         return lambda: rows if stream else rows.to_memory()
     if request.backed is True:
@@ -130,6 +131,20 @@ def _loader(stored: Any, path: Path, request: Request) -> Callable[[], Any]:
 def _annotations(root: Any, path: Path, is_raw: bool) -> tuple[pd.DataFrame, pd.DataFrame]:
     if hasattr(root["obs"], "keys"):
         return anndata.io.read_elem(root["obs"]), anndata.io.read_elem(root["raw/var" if is_raw else "var"])
-    # Before anndata 0.7 these were record arrays with their categories elsewhere, which only its full reader joins.
-    old = anndata.read_zarr(path) if path.is_dir() else anndata.read_h5ad(path)
-    return old.obs, old.raw.var if is_raw else old.var
+    return _records(root, "obs", path), _records(root, "raw.var" if is_raw else "var", path)
+
+
+def _records(root: Any, name: str, path: Path) -> pd.DataFrame:
+    """Before anndata 0.7 a table was a record array, labels first, with the names of its categories in uns."""
+    check_declared(root[name], path)
+    records, uns = root[name][:], root.get("uns", {})
+    columns: dict[str, Any] = {}
+    for key in records.dtype.names:
+        values = records[key]
+        columns[key] = texts(values, path) if values.dtype.kind in "SOU" else values
+        if values.dtype.kind == "i" and f"{key}_categories" in uns:
+            levels = np.atleast_1d(anndata.io.read_elem(uns[f"{key}_categories"]))
+            if values.max() < len(levels):  # else they are those of a column of this name in the other table
+                columns[key] = pd.Categorical.from_codes(values, levels)
+    first = records.dtype.names[0]
+    return labelled(columns.pop(first), columns).rename_axis(None if first == "index" else first)
