@@ -129,3 +129,34 @@ def test_doubtful_columns_stay_text_and_say_why(column, cells, message):
 )
 def test_taxonomy_from_any_table(read, text):
     assert feature_labels(read(taxonomy=text).var).tolist() == ["Blautia obeum", "Bacillota"]
+
+
+@pytest.mark.filterwarnings("ignore:1 sample of the counts had no row")
+@pytest.mark.parametrize(
+    "text",
+    [
+        "matched_control,sample,arm\n4,1,a\n3,2,b\n2,3,c\n1,4,d\n",
+        "matched_control,sample,arm\n4,1,a\n3,2,b\n2,3,c\n1,4b,d\n",
+        ",SampleID,arm\n1,3,c\n2,1,a\n3,4,d\n4,2,b\n",
+        ",mouse,arm\n0,3,c\n1,1,a\n2,4,d\n3,2,b\n",
+        ",arm\n1,a\n2,b\n3,c\n4,d\n",
+    ],
+)
+def test_labels_that_turn_up_in_another_column(tmp_path, text):
+    (tmp_path / "a.csv").write_text("gene,1,2,3,4\nCD3E,1,2,3,4\nLYZ,5,6,7,9\n")
+    (tmp_path / "m.csv").write_text(text)
+    assert tb.read(tmp_path / "a.csv", metadata=tmp_path / "m.csv").obs["arm"].tolist()[:3] == ["a", "b", "c"]
+
+
+def test_row_numbers_from_pandas_are_not_labels(tmp_path):
+    (tmp_path / "a.csv").write_text("gene,1,2,3\nCD3E,1,2,3\nLYZ,5,6,7\n")
+    (tmp_path / "m.csv").write_text(",name,arm\n0,S1,a\n1,S2,b\n2,S3,c\n")
+    with pytest.raises(tb.InputError, match=r"No sample label.*'1', '2', '3'.*'S1', 'S2', 'S3'"):
+        tb.read(tmp_path / "a.csv", metadata=tmp_path / "m.csv")
+
+
+def test_a_rank_that_repeats_the_labels_stays_a_rank(tmp_path):
+    (tmp_path / "a.csv").write_text("taxon,a,b\nBlautia,1,2\nDorea,5,6\nDorea_2,1,1\nPrevotella,2,1\n")
+    (tmp_path / "t.csv").write_text("short,Genus\nBlautia,Blautia\nDorea,Dorea\nDorea_2,Dorea\nPrevotella,Prevotella\n")
+    genera = tb.read(tmp_path / "a.csv", taxonomy=tmp_path / "t.csv").var["Genus"]
+    assert genera.tolist() == ["Blautia", "Dorea", "Dorea", "Prevotella"]

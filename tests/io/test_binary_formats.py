@@ -10,6 +10,7 @@ import h5py
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.io
 from count_files import WRITERS, assert_same, random_table
 from scipy import sparse
 
@@ -205,3 +206,36 @@ def test_h5ad_from_before_anndata_0_7(tmp_path, layer, pack):
     assert found.obs["kind"].cat.add_categories("none").fillna("none").tolist() == ["T cell", "none", "B cell"]
     for ours, theirs in (found.obs, expected.obs), (found.var, (expected.raw if layer else expected).var):
         assert ours.astype(str).to_dict() == theirs.astype(str).to_dict()
+
+
+@pytest.mark.parametrize(
+    "names", [("a.mtx_rows", "a.mtx_cols"), ("a_rows.txt", "a_cols.txt"), ("rownames.txt", "colnames.txt")]
+)
+def test_files_of_row_and_column_names_do_not_say_which_are_samples(tmp_path, names):
+    table = random_table(0, 4, 4).set_axis(list("abcd"))
+    scipy.io.mmwrite(tmp_path / "a.mtx", sparse.coo_array(table.T.to_numpy()))
+    (tmp_path / names[1]).write_text("a\nb\nc\nd\n")
+    (tmp_path / names[0]).write_text("CD3E\nLYZ\nNKG7\nCD4\n")
+    with pytest.raises(tb.InputError, match=r"'CD3E'.*'a'.*--samples-in"):
+        tb.read(tmp_path)
+    assert tb.read(tmp_path, samples_in="columns").var_names[0] == "CD3E"
+    genes = [f"ENSG0000000000{number}" for number in range(4)]
+    (tmp_path / names[0]).write_text("".join(f"{gene}\t{gene}\n" for gene in genes))
+    assert_same(tb.read(tmp_path), table.set_axis(genes, axis=1))
+
+
+@pytest.mark.parametrize("write", [count_files.h5ad, count_files.biom_hdf5])
+def test_a_table_saved_the_wrong_way_round(tmp_path, write):
+    table = pd.DataFrame([[1, 2], [3, 4], [5, 6]], ["ASV1", "ASV2", "ASV3"], ["S1", "S2"])
+    write(table, tmp_path / "a")
+    with pytest.raises(tb.InputError, match=r"samples are labelled like features.*'ASV1'.*samples_in") as error:
+        tb.read(tmp_path / "a")
+    assert_same(tb.read(tmp_path / "a", samples_in="rows" if "'rows'" in str(error.value) else "columns"), table)
+
+
+def test_alevin_has_its_cells_in_rows(tmp_path):
+    table = random_table(0, 4, 4).set_axis(list("abcd")).set_axis(list("wxyz"), axis=1)
+    scipy.io.mmwrite(tmp_path / "quants_mat.mtx", sparse.coo_array(table.to_numpy()))
+    (tmp_path / "quants_mat_rows.txt").write_text("\n".join(table.index))
+    (tmp_path / "quants_mat_cols.txt").write_text("\n".join(table.columns))
+    assert_same(tb.read(tmp_path), table)

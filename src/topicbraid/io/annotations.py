@@ -13,7 +13,7 @@ from .._errors import InputError, examples
 from ..taxa import column_key, lineages, rank_columns, split_lineages
 from .columns import typed
 from .files import PathLike
-from .names import names_ids
+from .names import is_row_counter, names_ids
 from .record import Record, plural
 from .tables import read_table
 
@@ -31,21 +31,42 @@ class Annotations:
     def key(self, labels: Iterable[str]) -> tuple[int, int]:
         """The position of the column that holds these labels, and how many of them it has."""
         wanted = set(_normal(labels))
-        best = (0, 0)
-        for at, (name, column) in enumerate(self.table.items()):
-            values = set(_normal(column))
-            # Labels such as 1, 2, 3 turn up by chance in columns of ages or days.
-            by_chance = at and not names_ids(name) and (names_ids(self.table.columns[0]) or len(values) < len(column))
-            found = sum(not (by_chance and label.replace(".", "").isdigit()) for label in wanted & values)
-            best = (at, found) if found > best[1] else best
-            if found == len(wanted):
+        best = named = _Match(0, 0, [], is_named=False)
+        for at in range(self.table.shape[1]):
+            match = self._match(at, wanted)
+            best = match if match.found > best.found else best
+            named = match if match.is_named and match.found > named.found else named
+            if named.found == len(wanted):
                 break
-        return best
+        # Another column may hold the labels too, in other rows: each sample's matched control, say.
+        if named is not best and 2 * named.found > best.found:
+            listed = [pair for pair in zip(named.cells, best.cells, strict=True) if pair[0] in wanted]
+            if len(listed) == named.found and any(own != other and other in wanted for own, other in listed):
+                best = named
+        return best.at, best.found
+
+    def _match(self, at: int, wanted: set[str]) -> "_Match":
+        name, cells = self.table.columns[at], _normal(self.table.iloc[:, at])
+        values = set(cells)
+        # Labels such as 1, 2, 3 turn up by chance in columns of ages or days, and among the numbers of the rows.
+        by_chance = at and not names_ids(name) and (names_ids(self.table.columns[0]) or len(values) < len(cells))
+        found = sum(not (by_chance and label.replace(".", "").isdigit()) for label in wanted & values)
+        if is_row_counter(name, cells) and _consecutive(cells):
+            return _Match(at, found if found == min(len(wanted), len(cells)) else 0, cells, is_named=False)
+        return _Match(at, found, cells, is_named=names_ids(name) or not (at or name))
 
     @property
     def some_labels(self) -> str:
         at = next((at for at, name in enumerate(self.table.columns) if names_ids(name)), 0)
         return examples(label for label in self.table.iloc[:, at] if label and not label.startswith("#"))
+
+
+@dataclass
+class _Match:
+    at: int
+    found: int
+    cells: list[str]
+    is_named: bool  # headed as a column of labels is
 
 
 def read_annotations(source: PathLike | pd.DataFrame, what: str) -> Annotations:
@@ -147,6 +168,10 @@ def _merge(own: pd.DataFrame, added: pd.DataFrame, name: str, record: Record) ->
     if repeated := own.columns.intersection(added.columns).tolist():
         record.note(f"The columns {examples(repeated, 10)} of the counts' own file were replaced by those of {name}.")
     return pd.concat([own.drop(columns=repeated), added.set_axis(own.index)], axis=1)
+
+
+def _consecutive(numbers: list[str]) -> bool:
+    return bool(numbers) and numbers[0] in ("0", "1") and int(numbers[-1]) - int(numbers[0]) == len(numbers) - 1
 
 
 def _normal(labels: Iterable[object]) -> list[str]:

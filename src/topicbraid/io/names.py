@@ -73,6 +73,15 @@ def seem_samples(labels: Sequence[str]) -> bool:
     return _most([bool(_SAMPLE.fullmatch(label)) for label in _some(labels)])
 
 
+def is_row_counter(heading: str, cells: list[str]) -> bool:
+    """What pandas and R write in front of a table that has its labels in a column."""
+    return column_key(heading) in ("", "x", "unnamed0", "index") and _rising(cells)
+
+
+def _rising(cells: list[str]) -> bool:
+    return all(re.fullmatch(r"0|[1-9][0-9]{0,8}", cell) for cell in cells) and cells == sorted(cells, key=int)
+
+
 def _some(labels: Sequence[str]) -> Sequence[str]:
     return labels[:: max(1, len(labels) // 200)]
 

@@ -15,6 +15,7 @@ from ..labels import as_labels
 from .annotations import join_metadata, join_taxonomy, read_annotations, with_ranks
 from .files import PathLike, existing, reading
 from .formats import parse
+from .formats.orientation import refuse_transposed
 from .formats.parsed import Parsed, Request, with_unique_ids
 from .formats.scans import are_counts
 from .record import Record, plural
@@ -149,6 +150,7 @@ def _checked(parsed: Parsed, path: Path, request: Request, may_be_empty: bool = 
             ids = parsed.features.index
             ids = ids if ids.inferred_type == "string" else ids.map(str)
             features = with_unique_ids(parsed.features.set_axis(ids), record)
+            refuse_transposed(samples.index, features.index, parsed.samples_in, request)
         except InputError as error:
             raise InputError(f"{path.name}: {error}") from None
         if sparse.issparse(matrix := parsed.matrix) and (

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..._errors import InputError, examples
 from ...taxa import LINEAGE_COLUMNS, SYMBOL_COLUMNS, column_key
-from ..names import are_barcodes, are_features, names_ids, without_numbering
+from ..names import are_barcodes, are_features, is_row_counter, names_ids, without_numbering
 from ..numbers import MISSING, is_number
 from .grid import TEXT, Grid
 from .parsed import Request
@@ -69,15 +69,6 @@ def label_column(header: list[str], body: Grid, is_text: np.ndarray, path: Path,
         f"{path.name}: cannot tell whether the first column ({header[0]!r}: {examples(first)}) holds labels or counts. "
         "If labels, empty its heading or write id there; if counts, add a column of labels."
     )
-
-
-def is_row_counter(heading: str, cells: list[str]) -> bool:
-    """What pandas and R write in front of a table that has its labels in a column."""
-    return column_key(heading) in ("", "x", "unnamed0", "index") and _rising(cells)
-
-
-def _rising(cells: list[str]) -> bool:
-    return all(re.fullmatch(r"0|[1-9][0-9]{0,8}", cell) for cell in cells) and cells == sorted(cells, key=int)
 
 
 def _distinct(cells: list[str]) -> bool:

@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from ..._errors import InputError, examples
-from ..names import names_ids
+from ..names import is_row_counter, names_ids
 from ..record import Record
 from ..rows import Sheet
 from .grid import ABSENT, TEXT, Grid, read_grid
-from .headings import has_header, is_row_counter, label_column
+from .headings import has_header, label_column
 from .parsed import Request
 from .tools import is_summary
 

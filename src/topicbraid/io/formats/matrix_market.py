@@ -15,9 +15,8 @@ from ..._errors import InputError, examples
 from ...counts import check_shape
 from ...taxa import column_key
 from ..files import check_unpacked, open_bytes
-from ..names import names_ids
+from ..names import is_row_counter, names_ids
 from ..text import read_text
-from .headings import is_row_counter
 from .orientation import orient
 from .parsed import Parsed, Request, labelled, numbered
 from .tenx import one_feature_type
@@ -25,9 +24,11 @@ from .tenx import one_feature_type
 _MATRIX = re.compile(r"(?!\.)(.*?)[._-]?((?:count_)?matrix|counts?)?\.mtx(?:\.gz)?", re.IGNORECASE)
 _HEADINGS = ("", "0", "x", "V1", "bc_wells")  # from pandas, R and Parse
 _LABELS = {
-    "sample": r"barcodes?|cells?|samples?|cell_metadata|rows",
-    "feature": r"features?|(?:all_)?genes?|peaks|cols",
+    "sample": r"barcodes?|(?:cell|sample)(?:s|_?names|_?ids)?|cell_metadata",
+    "feature": r"(?:feature|gene)(?:s|_?names|_?ids)?|all_genes?|peaks",
     "symbol": r"genes\.names",
+    "row": r"(?:mtx_)?rows|row_?names",
+    "column": r"(?:mtx_)?cols|col_?names",
 }
 
 
@@ -40,12 +41,17 @@ def read_matrix_market(path: Path, request: Request) -> Parsed:
         else:
             (path,) = found.values()
     matrix = _read_matrix(path)
-    cells, genes, names = (_read_labels(path, kind, matrix.shape) for kind in _LABELS)
+    cells, genes, names, rows, columns = (_read_labels(path, kind, matrix.shape) for kind in _LABELS)
+    side = None
+    if rows and columns and not (cells or genes):  # these names leave open which are the samples, but for alevin's
+        ids = [row[0] for row in rows], [row[0] for row in columns]
+        side = "rows" if path.name.startswith("quants_mat") else orient(*ids, "", path, request)
+        cells, genes = (rows, columns) if side == "rows" else (columns, rows)
     sizes = [len(cells or ()), len(genes or ())]
     fits = [
-        side
-        for side, shape in (("columns", matrix.shape[::-1]), ("rows", matrix.shape))
-        if all(size in (0, expected) for size, expected in zip(sizes, shape, strict=True))
+        way
+        for way, shape in (("columns", matrix.shape[::-1]), ("rows", matrix.shape))
+        if side in (None, way) and all(size in (0, expected) for size, expected in zip(sizes, shape, strict=True))
     ]
     if not fits:
         raise InputError(
@@ -120,11 +126,11 @@ def _read_labels(matrix: Path, kind: str, shape: tuple[int, int]) -> list[list[s
     siblings = sorted(matrix.parent.iterdir())
     for prefix in prefixes:
         pattern = re.compile(
-            rf"{re.escape(prefix)}[._-]?(?:{_LABELS[kind]})\.(tsv|txt|csv|bed)(?:\.gz)?", re.IGNORECASE
+            rf"{re.escape(prefix)}[._-]?(?:{_LABELS[kind]})(?:\.(tsv|txt|csv|bed))?(?:\.gz)?", re.IGNORECASE
         )
         for file, found in ((file, pattern.fullmatch(file.name)) for file in siblings):
-            if found:
-                return _label_rows(file, found[1].lower(), shape)
+            if found and (found[1] or "mtx_" in file.name):  # Expression Atlas gives them no other ending
+                return _label_rows(file, (found[1] or "tsv").lower(), shape)
     return None
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+import pandas as pd
+
 from ..._errors import InputError, examples
 from ...taxa import column_key
 from ..names import are_barcodes, are_features, names_features, names_samples, seem_samples
@@ -27,6 +29,16 @@ def orient(
     assert side is not None
     request.record.note(f"Samples are in {side}: {reason}.")
     return side
+
+
+def refuse_transposed(samples: pd.Index, features: pd.Index, side: str, request: Request) -> None:
+    """A format fixes the layout, but a table is easily put into it the wrong way round."""
+    looks_wrong = are_features(samples) and (are_barcodes(features) or seem_samples(features))
+    if looks_wrong and request.samples_in != side:
+        raise InputError(
+            f"Its samples are labelled like features ({examples(samples)}), and its features like samples "
+            f"({examples(features)}). Save it transposed, or if it is right, pass samples_in={side!r} (--samples-in)."
+        )
 
 
 def _by_annotations(labels: dict[str, Sequence[str]], request: Request) -> tuple[str | None, str]:
