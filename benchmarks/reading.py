@@ -2,7 +2,7 @@
 
 python benchmarks/reading.py [--samples 20000] [--features 15000] [--folder DIR]
 
-Each figure is the least wall time of several runs, in one process. Ours includes validating the counts.
+Each figure is the median wall time of runs that alternate, in one process. Ours includes validating the counts.
 """
 
 import argparse
@@ -23,6 +23,7 @@ from scipy import sparse
 
 import topicbraid as tb
 
+DENSE_SAMPLES = 5000
 TEXT_SAMPLES = 1500  # dense text and JSON are far larger for each sample
 
 
@@ -30,6 +31,7 @@ def simulate(n_samples, n_features):
     rng = np.random.default_rng(0)
     matrix = sparse.random_array((n_samples, n_features), density=0.05, format="csr", dtype=np.float32, rng=rng)
     matrix.data = rng.geometric(0.4, matrix.nnz).astype(np.float32)
+    matrix.indices = n_features - 1 - matrix.indices  # each cell's genes in falling order, as Cell Ranger has them
     barcodes = ["".join("ACGT"[i >> 2 * place & 3] for place in range(16)) + "-1" for i in range(n_samples)]
     genes = [f"ENSG{g:011}" for g in range(n_features)]
     return anndata.AnnData(sparse.csr_matrix(matrix), pd.DataFrame(index=barcodes), pd.DataFrame(index=genes))
@@ -56,6 +58,14 @@ def write_10x_folder(adata, path):
     features.to_csv(path / "features.tsv.gz", header=False, sep="\t")
 
 
+def write_csc(adata, path):
+    anndata.AnnData(adata.X.tocsc(), adata.obs, adata.var).write_h5ad(path)
+
+
+def write_dense(adata, path):
+    adata[:DENSE_SAMPLES].copy().write_h5ad(path, as_dense=["X"])
+
+
 def as_biom(adata):
     return biom.Table(adata.X.T, adata.var_names.tolist(), adata.obs_names.tolist())
 
@@ -75,6 +85,10 @@ def write_csv(adata, path):
 CASES = {
     "plain.h5ad": (lambda adata, path: adata.write_h5ad(path), scanpy.read_h5ad),
     "gzip.h5ad": (lambda adata, path: adata.write_h5ad(path, compression="gzip"), scanpy.read_h5ad),
+    "csc.h5ad": (write_csc, scanpy.read_h5ad),
+    "lzf.h5ad": (lambda adata, path: adata.write_h5ad(path, compression="lzf"), scanpy.read_h5ad),
+    "dense.h5ad": (write_dense, scanpy.read_h5ad),
+    "cells.zarr": (lambda adata, path: adata.write_zarr(path), anndata.read_zarr),
     "10x.h5": (write_10x_h5, scanpy.read_10x_h5),
     "10x-folder": (write_10x_folder, scanpy.read_10x_mtx),
     "wide.csv": (write_csv, scanpy.read_csv),
@@ -84,20 +98,17 @@ CASES = {
 }
 
 
-def seconds(read, path, repeats):
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        result = read(str(path))
-        times.append(time.perf_counter() - start)
-    return min(times), result
+def seconds(read, path):
+    start = time.perf_counter()
+    _held = read(str(path))  # so that freeing it is not timed
+    return time.perf_counter() - start
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--samples", type=int, default=20_000)
     parser.add_argument("--features", type=int, default=15_000)
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, default=7)
     parser.add_argument("--folder", type=Path, help="keep the files here, and reuse them")
     parser.add_argument("--only", nargs="+", choices=CASES, default=list(CASES))
     options = parser.parse_args()
@@ -110,8 +121,9 @@ def main():
             path = (options.folder or Path(scratch)) / name
             if not path.exists():
                 write(adata, path)
-            theirs, expected = seconds(peer, path, options.repeats)
-            ours, found = seconds(tb.read, path, options.repeats)
+            expected, found = peer(str(path)), tb.read(path)
+            times = [[seconds(read, path) for read in (peer, tb.read)] for _ in range(options.repeats)]
+            theirs, ours = np.median(times, axis=0)
             is_biom = isinstance(expected, biom.Table)
             if (sparse.csr_matrix(expected.matrix_data.T if is_biom else expected.X) != found.X).nnz:
                 raise SystemExit(f"{name}: the two readers disagree")

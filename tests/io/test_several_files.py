@@ -64,3 +64,48 @@ def test_refusals(tmp_path):
     for other, message in ("a.csv", "listed twice"), ("b.csv", "no feature in common"), ("c.csv", "c.csv.*proportions"):
         with pytest.raises(tb.InputError, match=message):
             tb.read([tmp_path / "a.csv", tmp_path / other])
+
+
+def test_an_htseq_file_that_is_cut_short(tmp_path):
+    whole = "".join(f"gene{number}\t{100 + number}\n" for number in range(20)) + "__no_feature\t7\n"
+    with pytest.raises(tb.InputError, match="b is cut short: it ends at 'gene8'"):
+        tb.read(write(tmp_path, {"a.txt": whole, "b.txt": whole[: whole.index("108") + 2]}))
+
+
+def test_numbered_taxa_must_be_the_same_in_every_file(tmp_path):
+    def table(sample, genera):
+        rows = (f"ASV{at},{at + 1},k__Bacteria;g__{genus}\n" for at, genus in enumerate(genera))
+        return f"#OTU ID,{sample},taxonomy\n" + "".join(rows)
+
+    files = {"a.csv": table("x", ["Blautia", "Dorea", "Rothia"]), "b.csv": table("y", ["Blautia", "Dorea", ""])}
+    assert tb.read(write(tmp_path, files)).shape == (2, 3)
+    with pytest.raises(tb.InputError, match=r"'ASV0' is .*Blautia' in a, but .*Dorea' in b"):
+        tb.read(write(tmp_path, files | {"b.csv": table("y", ["Dorea", "Blautia", "Rothia"])}))
+
+
+@pytest.mark.parametrize("version", ["", ".4"])
+def test_one_gene_under_two_versions(tmp_path, version):
+    text = "gene,count\nENSG00000000003.1,5\nENSG00000000005.2,8\nENSG00000000007.1,2\n"
+    assert tb.read(write(tmp_path, {"a.csv": text, "b.csv": text.replace("05.2", "09.2")})).n_vars == 4
+    with pytest.raises(tb.InputError, match=f"'ENSG00000000005.2' in a, but 'ENSG00000000005{version}' in b"):
+        tb.read(write(tmp_path, {"a.csv": text, "b.csv": text.replace("05.2", f"05{version}")}))
+
+
+def test_featurecounts_summary_caught_by_the_pattern(tmp_path):
+    files = {"a.txt": "Geneid\ta.bam\nLYZ\t5\nCD4\t2\n", "a.txt.summary": "Status\ta.bam\nAssigned\t7\n"}
+    with pytest.raises(tb.InputError, match="featureCounts' summary"):
+        tb.read(write(tmp_path, files))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "name\tlength\teffectivelength\ttpm\tnumreads\nt1\t900\t700\t40\t5\nt2\t800\t600\t60\t8\n",
+        "t1\t900\t5\t1\nt2\t800\t8\t0\n*\t0\t0\t55\n",
+    ],
+)
+def test_one_column_of_a_programs_table_is_the_counts(tmp_path, text):
+    adata = tb.read(write(tmp_path, {"a.txt": text, "b.txt": text}))
+    assert adata[:, adata.X.getnnz(axis=0) > 0].to_df().to_dict("index") == {
+        sample: {"t1": 5, "t2": 8} for sample in "ab"
+    }

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from ..taxa import column_key, is_lineage
 
 _SAMPLE_ID = re.compile(
-    r"x?(?:sample|cell|specimen|library|run|spot|document|doc)(?:s|id|ids|name|names|barcode|accession)?|barcodes?"
+    r"x?(?:sample|cell|specimen|library|run|spot|document|doc)(?:s|id|ids|name|names|barcode|accession|index)?|barcodes?"
 )
 _FEATURE_ID = re.compile(
     r"x?(?:gene|feature|z?otu|asv|esv|transcript|target|peak|word|term|ensembl|ensemblgene|entrez|entrezgene)"

@@ -12,6 +12,7 @@ from scipy import sparse
 from .._errors import InputError
 from ..counts import as_counts, check_shape
 from ..labels import as_labels
+from .agreement import check_agreement
 from .annotations import join_metadata, join_taxonomy, read_annotations, with_ranks
 from .files import PathLike, existing, reading
 from .formats import parse
@@ -124,6 +125,7 @@ def _read_several(paths: list[Path], request: Request) -> Parsed:
     parts = [_checked(parse(path, request), path, request, may_be_empty=True) for path in paths]
     if not any(part.matrix.nnz for part in parts):
         raise InputError("The files hold only zeros, so there is nothing to fit.")
+    check_agreement(parts, names)
     formats = ", ".join(dict.fromkeys(part.format for part in parts))
     record.notes.insert(0, f"Read {plural(len(paths), 'file')} ({formats}), and joined their features by label.")
     record.aside = list(dict.fromkeys(record.aside))

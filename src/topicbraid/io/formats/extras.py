@@ -26,7 +26,7 @@ _ABOUT_FEATURES = re.compile(
     r"|confidence|identity|evalue|basemean|log2foldchange|pvalue|padj|bootstrap|prevalence|(?:gene)?(?:bio)?type"
     r"|(?:boot)?(?:kingdom|domain|phylum|class|order|family|genus|species)|consensuslineage"
     r"|description|comments?|percent(?:age)?|relativeabundance"
-    r"|(?:n|num|numberof)(?:samples|cells|exons|transcripts)|exoncount"
+    r"|(?:n|num|numberof)(?:samples|cells|exons|transcripts)|exoncount|copies|(?:gene|transcript)version"
 )
 # Words that head a column of facts about features, but could name a sample.
 _EVERYDAY = re.compile(r"size|type|domain|class|order|family|notes?|rank|score|level|gc|peak|target|term|word")

@@ -27,7 +27,7 @@ def has_header(grid: Grid, path: Path, request: Request) -> bool:
     if not corner or names_ids(corner) or _padded(names) or not all(map(is_number, names)):
         return True
     labels = grid.column(0)[1:]
-    if len(names) == 1 or any(map(is_summary, [corner, *labels[-6:]])):
+    if len(names) == 1 or any(map(is_summary, [corner, *labels[-6:]])) or (len(names) == 3 and labels[-1:] == ["*"]):
         return False
     if len(set(names)) < len(names) or _alike(corner, labels) or are_features([corner]):
         return False

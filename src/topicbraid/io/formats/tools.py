@@ -10,7 +10,7 @@ from ...taxa import column_key
 from ..rows import Row, Sheet
 from .parsed import Request
 
-STAR = "STAR gene counts"
+STAR, HTSEQ = "STAR gene counts", "htseq-count"
 
 _SUMMARY = re.compile(
     r"(?:X?__)?(?:no_feature|too_low_aQual|not_aligned|alignment_not_unique)|X?__ambiguous.*"
@@ -20,10 +20,10 @@ _STRANDS = ["unstranded", "stranded_first", "stranded_second"]
 
 # Programs that write a file for each sample: the column of counts, and another that tells the program.
 _ONE_SAMPLE = {
-    "Bracken": ("new_est_reads", "kraken_assigned_reads"),
-    "salmon": ("NumReads", "EffectiveLength"),
-    "kallisto": ("est_counts", "eff_length"),
-    "RSEM": ("expected_count", "effective_length"),
+    "Bracken": ("newestreads", "krakenassignedreads"),
+    "salmon": ("numreads", "effectivelength"),
+    "kallisto": ("estcounts", "efflength"),
+    "RSEM": ("expectedcount", "effectivelength"),
 }
 _NOT_COUNTS = {
     "relativeabundance": "MetaPhlAn's relative abundances, not counts",
@@ -51,10 +51,12 @@ def find_tool(header: list[str], labels: list[str], path: Path, request: Request
     for key, what in _NOT_COUNTS.items():
         if key in keys:
             raise InputError(f"{path.name} holds {what}. Topic models need a table of raw counts at one rank.")
+    if keys[0] == "status" and labels[0] == "Assigned":
+        raise InputError(f"{path.name} is featureCounts' summary, not its counts. Leave out the .summary files.")
     for name, (counts, sign) in _ONE_SAMPLE.items():
-        if counts in header and sign in header:
+        if counts in keys and sign in keys:
             others = [at for at, key in enumerate(keys) if not key.startswith(("taxonomy", "length", "geneid"))]
-            return Tool(name, {header.index(counts): ""}, others, estimated=name != "Bracken")
+            return Tool(name, {keys.index(counts): ""}, others, estimated=name != "Bracken")
     if keys[1:6] == ["chr", "start", "end", "strand", "length"]:
         return Tool("featureCounts", {})
     numbers = {at: name.removesuffix("_num") for at, name in enumerate(header) if name.endswith("_num")}
@@ -64,8 +66,10 @@ def find_tool(header: list[str], labels: list[str], path: Path, request: Request
         first = header.index(_STRANDS[0]) if _STRANDS[0] in header else 1
         at = first + _STRANDS.index(request.choose(_STRANDS, _STRANDS[0], "strand", path))
         return Tool(STAR, {at: ""}, list(range(first, len(header))))
+    if labels[-1] == "*" and header[1:] == [""] * 3:  # the length, then mapped and unmapped reads
+        return Tool("samtools idxstats", {2: ""}, [1, 3])
     if any(map(is_summary, labels[-6:] + labels[:6])):
-        return Tool("htseq-count", {})
+        return Tool(HTSEQ, {})
     return None
 
 
