@@ -23,6 +23,7 @@ from scipy import sparse
 
 import topicbraid as tb
 
+BULK_GENES, BULK_SAMPLES = 60_000, 24
 DENSE_SAMPLES = 5000
 TEXT_SAMPLES = 1500  # dense text and JSON are far larger for each sample
 
@@ -82,6 +83,20 @@ def write_csv(adata, path):
             stream.write(",".join([label, *map(str, row.toarray()[0].astype(int).tolist())]) + "\n")
 
 
+def write_bulk(adata, path, fractional=0.0):
+    """Genes in rows, with few zeros and many different numbers."""
+    rng, shape = np.random.default_rng(0), (BULK_GENES, BULK_SAMPLES)
+    values = rng.poisson(rng.lognormal(2, 3, (BULK_GENES, 1)) * rng.gamma(5, 0.2, shape))
+    if fractional:
+        values = values + (rng.random(shape) * (rng.random(shape) < fractional)).round(3)
+    genes = pd.Index([f"ENSG{g:011}" for g in range(BULK_GENES)], name="gene_id")
+    pd.DataFrame(values, genes, [f"S{s}" for s in range(BULK_SAMPLES)]).to_csv(path, sep="\t")
+
+
+def read_transposed(path):
+    return scanpy.read(path).T
+
+
 CASES = {
     "plain.h5ad": (lambda adata, path: adata.write_h5ad(path), scanpy.read_h5ad),
     "gzip.h5ad": (lambda adata, path: adata.write_h5ad(path, compression="gzip"), scanpy.read_h5ad),
@@ -92,6 +107,8 @@ CASES = {
     "10x.h5": (write_10x_h5, scanpy.read_10x_h5),
     "10x-folder": (write_10x_folder, scanpy.read_10x_mtx),
     "wide.csv": (write_csv, scanpy.read_csv),
+    "bulk.tsv": (write_bulk, read_transposed),
+    "salmon.tsv": (lambda adata, path: write_bulk(adata, path, fractional=0.15), read_transposed),
     "hdf5.biom": (write_biom_hdf5, biom.load_table),
     "json.biom": (lambda adata, path: path.write_text(as_biom(adata[:TEXT_SAMPLES]).to_json("x")), biom.load_table),
     "biom.tsv": (lambda adata, path: path.write_text(as_biom(adata[:TEXT_SAMPLES]).to_tsv()), biom.load_table),
@@ -125,9 +142,10 @@ def main():
             times = [[seconds(read, path) for read in (peer, tb.read)] for _ in range(options.repeats)]
             theirs, ours = np.median(times, axis=0)
             is_biom = isinstance(expected, biom.Table)
-            if (sparse.csr_matrix(expected.matrix_data.T if is_biom else expected.X) != found.X).nnz:
+            matrix = sparse.csr_matrix(expected.matrix_data.T if is_biom else expected.X)
+            if (matrix != found.X.astype(matrix.dtype)).nnz:
                 raise SystemExit(f"{name}: the two readers disagree")
-            package = "biom-format" if is_biom else "scanpy"
+            package = "biom-format" if is_biom else "anndata" if name.endswith("zarr") else "scanpy"
             print(f"{name}\t{found.X.nnz}\t{package}\t{theirs:.3f}\t{ours:.3f}\t{theirs / ours:.2f}", flush=True)
 
 

@@ -1,9 +1,9 @@
 """Numbers as people write them, with either decimal mark and with or without thousands separators."""
 
-import math
 import re
 import unicodedata
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 
@@ -14,12 +14,17 @@ MISSING = re.compile(
     r"|not[ _](?:applicable|available|collected|provided|recorded)",
     re.IGNORECASE,
 )
-_PLAIN = re.compile(r"[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?|inf(?:inity)?)", re.IGNORECASE | re.ASCII)
+_FLAGS = re.IGNORECASE | re.ASCII
+_PLAIN = re.compile(r"[+-]?(?:(?:\d++\.?\d*+|\.\d++)(?:e[+-]?\d++)?|inf(?:inity)?)", _FLAGS)
 _GROUPED = {
     mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}(?:[{mark} '’]\d{{3}})+(?:{re.escape(decimal)}\d+)?", re.ASCII)
     for mark, decimal in (",.", ".,")
 }
+_PLAIN_CHARACTERS = re.compile(r"[\d.e+-]*", _FLAGS)
 _EITHER = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
+_ANY = re.compile(
+    "|".join([_PLAIN.pattern.replace(r"\.", "[.,]"), *(form.pattern for form in _GROUPED.values())]), _FLAGS
+)
 
 
 def parse_numbers(texts: Sequence[str], doubtful: str = "") -> np.ndarray:
@@ -28,6 +33,12 @@ def parse_numbers(texts: Sequence[str], doubtful: str = "") -> np.ndarray:
     Where all of them fit both conventions (``1.234``, ``1,234``), a point is a decimal mark and a comma is not,
     unless that mark is in ``doubtful``, which is then an error.
     """
+    # Most tables are written by programs, and one number such as 0.5 shows that a point is a decimal mark.
+    joined = "".join(texts)
+    pointed = (text for text in texts if "." in text)
+    if _PLAIN_CHARACTERS.fullmatch(joined) and ("." not in joined or not all(map(_EITHER.fullmatch, pointed))):
+        with suppress(ValueError):
+            return np.fromiter(map(float, texts), float, len(texts))
     texts = [_ascii(text) for text in texts]
     with_point = np.array([_parse(text, ".", ",") for text in texts], dtype=float)
     either = [found for text in texts if (found := _EITHER.fullmatch(text))]
@@ -50,10 +61,7 @@ def parse_numbers(texts: Sequence[str], doubtful: str = "") -> np.ndarray:
 
 def is_number(text: str) -> bool:
     """Whether the text is a number in either convention."""
-    if text[:1].isalpha():
-        return bool(_PLAIN.fullmatch(text))
-    text = _ascii(text)
-    return not (math.isnan(_parse(text, ".", ",")) and math.isnan(_parse(text, ",", ".")))
+    return bool(_ANY.fullmatch(_ascii(text)))
 
 
 def _ascii(text: str) -> str:

@@ -11,8 +11,9 @@ import pandas as pd
 import rdata
 
 from .._errors import InputError, examples
+from .delimited import Row
 from .files import read_bytes, reading
-from .rows import Row, cell_text
+from .rows import cell_text
 
 
 @dataclass

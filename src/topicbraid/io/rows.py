@@ -1,27 +1,23 @@
 """Any table as a header and rows of text: delimited text, a workbook, an R object or a QIIME 2 taxonomy."""
 
-import csv
 import datetime
-import io
 import re
 import unicodedata
 import warnings
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import chain, compress, count, islice
+from operator import countOf
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from .._errors import InputError, examples
+from .delimited import HEAD_CELLS, HEAD_ROWS, Delimited, Row
 from .files import kind_of, open_zip, read_artifact, reading
 from .names import names_ids
 from .spreadsheet import unguard
-from .text import read_lines
+from .text import read_runs
 
-Row: TypeAlias = tuple[int, list[str]]  # a line's number and its cells
-
-_HEAD_ROWS, _HEAD_CELLS = 60, 100_000  # how much of a table is looked at to find its layout
 _INVISIBLE = re.compile(r"\x1b\[[\d;]*m|\0+\Z|[\u200b\ufeff]")
 
 
@@ -35,6 +31,7 @@ class Sheet:
     separator: str  # empty where numbers were stored as numbers
     corner_added: bool  # R's write.table leaves out the corner cell
     notes: list[str] = field(default_factory=list)
+    text: Delimited | None = None  # where the rows come from, if they come unchanged
 
 
 def clean(cell: str) -> str:
@@ -46,39 +43,43 @@ def clean(cell: str) -> str:
     return unguard(cell) if cell.startswith("'") else cell
 
 
+def clean_all(cells: list[str]) -> list[str]:
+    joined = "|".join(["", *cells, ""])
+    is_clean = joined.isascii() and joined.isprintable() and not any(mark in joined for mark in ("| ", " |", "|'"))
+    return cells if is_clean else list(map(clean, cells))
+
+
 def open_sheet(path: Path, name: str | None = None) -> Sheet:
     """Open a table. ``name`` picks a workbook's sheet."""
     kind = kind_of(path)
     notes: list[str] = []
-    if kind == "text":
-        separator, rows = _delimited(read_lines(path), path)
-    elif kind == "qza":
-        text = read_artifact(path, "taxonomy.tsv", "a taxonomy").decode()
-        separator, rows = _delimited(io.StringIO(text), path)
-    elif kind == "xlsx":
-        separator, rows = "", _workbook(path, name, notes)
-    elif kind == "rds":
+    if kind == "xlsx":
+        return find_header(_workbook(path, name, notes), path, notes)
+    if kind == "rds":
         from .rds import read_rds, table_rows
 
-        separator, rows = "", table_rows(read_rds(path))
-    else:
+        return find_header(table_rows(read_rds(path)), path, notes)
+    if kind not in ("text", "qza"):
         raise InputError(f"{path.name} is not a table of rows and columns. Give CSV, TSV or .xlsx.")
-    return find_header(rows, separator, path, notes)
+    runs = read_runs(path) if kind == "text" else iter([read_artifact(path, "taxonomy.tsv", "a taxonomy").decode()])
+    text = Delimited(runs, path)
+    return find_header(text.rows(), path, notes, text)
 
 
-def find_header(rows: Iterator[Row], separator: str, path: Path, notes: list[str]) -> Sheet:
+def find_header(rows: Iterator[Row], path: Path, notes: list[str], text: Delimited | None = None) -> Sheet:
+    separator = text.separator if text else ""
     head: list[Row] = []
     for row in rows:
         if not _is_blank(row[1]):
             head.append(row)
-            if len(head) == _HEAD_ROWS or sum(len(cells) for _, cells in head[4:]) > _HEAD_CELLS:
+            if len(head) == HEAD_ROWS or (len(head) > 4 and sum(len(cells) for _, cells in head) > HEAD_CELLS):
                 break
     if not head:
         raise InputError(f"{path.name} is empty. Export the table again.")
     if margin := _margin([cells for _, cells in head]):
         head = [(line, cells[margin:] if any(cells[margin:]) else cells) for line, cells in head]
         rows = ((line, cells[margin:] or [""]) for line, cells in rows)
-    filled = [sum(map(bool, map(str.strip, cells))) for _, cells in head]
+    filled = [len(cells) - countOf(map(str.strip, cells), "") for _, cells in head]
     start = 0
     while start + 1 < len(head) and _is_title(head[start][1], head[start + 1][1], filled[start], max(filled[start:])):
         start += 1
@@ -90,7 +91,8 @@ def find_header(rows: Iterator[Row], separator: str, path: Path, notes: list[str
     if not separator:  # a workbook leaves out the empty cells that end a row
         header = header + [""] * (max(len(cells) for _, cells in head[start:]) - len(header))
     rest = chain(body, (row for row in rows if (len(row[1]) > 1 and row[1][0][:1].isalnum()) or _has_data(row[1])))
-    return Sheet([""] * corner_added + [clean(cell) for cell in header], line, rest, separator, corner_added, notes)
+    header = [""] * corner_added + clean_all(header)
+    return Sheet(header, line, rest, separator, corner_added, notes, None if margin else text)
 
 
 def full_rows(sheet: Sheet, path: Path) -> Iterator[Row]:
@@ -139,59 +141,15 @@ def _is_title(cells: list[str], below: list[str], filled: int, widest: int) -> b
         return True
     if below[0].strip() and len(cells) == len(below) - 1 == filled:
         return False
-    extent = max(at for at, cell in enumerate(cells) if cell.strip()) + 1
-    return extent < widest and (filled <= 2 or 2 * filled <= widest)
+    if filled > 2 and 2 * filled > widest:
+        return False
+    return max(at for at, cell in enumerate(cells) if cell.strip()) + 1 < widest
 
 
 def _lacks_corner(header: list[str], body: list[list[str]]) -> bool:
     longer = [cells for cells in body if len(cells) == len(header) + 1]
     only_a_trailing_separator = bool(header[-1].strip()) and not any(cells[-1].strip() for cells in longer)
     return bool(header[0].strip()) and 2 * len(longer) > len(body) and not only_a_trailing_separator
-
-
-def _delimited(lines: Iterator[str], path: Path) -> tuple[str, Iterator[Row]]:
-    head, size = [], 0
-    for text in lines:
-        head.append(text)
-        size += len(text)
-        if len(head) == _HEAD_ROWS or (len(head) > 4 and size > 2 * _HEAD_CELLS):
-            break
-    separator = _separator(head)
-    every: Iterable[str] = chain(head, lines)
-
-    def rows() -> Iterator[Row]:
-        trimmed = map(str.strip, every) if separator == " " else every
-        reader = csv.reader(trimmed, delimiter=separator, skipinitialspace=True, strict=True)
-        line = 1
-        try:
-            for cells in reader:
-                yield line, cells
-                line = reader.line_num + 1
-        except csv.Error as error:
-            raise InputError(
-                f"{path.name}, line {line}: cannot split this into cells ({error}). Look there for a stray quote."
-            ) from error
-
-    return separator, rows()
-
-
-def _separator(head: list[str]) -> str:
-    """The mark that splits most lines into equally many cells. Spaces count only where nothing else does."""
-    text = re.sub(r'"[^"]*"', "x", "".join(head))
-    lines = [line for line in text.split("\n") if line.strip() and not line.startswith(("# ", "```", "sep="))]
-    if 2 * sum("\t" in line.strip(" ") for line in lines) >= max(1, len(lines)) and _agreement(lines, "\t"):
-        return "\t"
-    best = max(";,|", key=lambda mark: _agreement(lines, mark))
-    if 2 * sum(best in line for line in lines) >= len(lines):
-        return best
-    words = Counter(len(line.split()) for line in lines).most_common(1)[0]
-    return " " if words[0] > 1 and 2 * words[1] >= len(lines) else ","
-
-
-def _agreement(lines: list[str], mark: str) -> tuple[int, int] | tuple[()]:
-    """How many lines have the mark, and how many of those have it equally often."""
-    numbers = Counter(line.count(mark) for line in lines if mark in line)
-    return (numbers.total(), max(numbers.values())) if numbers else ()
 
 
 def _workbook(path: Path, name: str | None, notes: list[str]) -> Iterator[Row]:
@@ -215,7 +173,7 @@ def _workbook(path: Path, name: str | None, notes: list[str]) -> Iterator[Row]:
 
 
 def _width(sheet: Any) -> int:
-    return max((len(row) - row.count(None) for row in islice(sheet.values, _HEAD_ROWS)), default=0)
+    return max((len(row) - row.count(None) for row in islice(sheet.values, HEAD_ROWS)), default=0)
 
 
 def cell_text(value: Any) -> str:

@@ -11,6 +11,7 @@ from ..limits import MAX_LINE_LENGTH
 from .files import PathLike, existing, open_bytes, read_bytes
 
 _SAMPLE_BYTES = 2**20
+FIRST_RUN, LONGEST_RUN = 2**14, 2**19  # characters
 
 
 def read_text(path: PathLike) -> str:
@@ -20,22 +21,25 @@ def read_text(path: PathLike) -> str:
     return io.TextIOWrapper(io.BytesIO(data), _encoding(data, path)).read().removeprefix("\ufeff")
 
 
-def read_lines(path: Path) -> Iterator[str]:
-    """`read_text` a line at a time, for files of any size."""
+def read_runs(path: Path) -> Iterator[str]:
+    """`read_text` in runs of whole lines, short at first, for files of any size."""
     with open_bytes(path) as stream:
         # The file may not fit in memory, so its first run of lines that is not plain ASCII stands for it.
         runs = iter(lambda: stream.read(_SAMPLE_BYTES) + stream.readline(MAX_LINE_LENGTH), b"")
         sample = max(runs, key=lambda run: not run.isascii(), default=b"")
     sample = sample.removesuffix(b"\n" * (len(sample) % 2))  # in UTF-16, that would be half a character
     with open_bytes(path) as stream, io.TextIOWrapper(stream, _encoding(sample, path)) as text:
-        while line := text.readline(MAX_LINE_LENGTH):
-            if len(line) == MAX_LINE_LENGTH:
+        length = FIRST_RUN
+        while run := text.read(length):
+            length = min(2 * length, LONGEST_RUN)
+            run += text.readline(MAX_LINE_LENGTH)
+            if len(run) - run.rfind("\n", 0, -1) > MAX_LINE_LENGTH:
                 raise InputError(
                     f"{path.name} has a line past the limit of {MAX_LINE_LENGTH:,} characters. Save it as h5ad."
                 )
-            if "\0" in line and "\0" * 32 in line:
+            if "\0" in run and "\0" * 32 in run:
                 raise InputError(f"{path.name} is damaged: a stretch of it is blank bytes. Copy or export it again.")
-            yield line.removeprefix("\ufeff")
+            yield run.replace("\ufeff", "") or "\n"
 
 
 def _encoding(data: bytes, path: Path) -> str:

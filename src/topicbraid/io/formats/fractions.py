@@ -18,10 +18,12 @@ def mark_fractional_lines(
     matrix: sparse.csr_array, layout: Layout, samples: Axis, path: Path, request: Request
 ) -> bool:
     """Whether some were taken out of the counts. In estimated counts, fractions are spread over the whole table."""
-    cells = matrix.tocoo()
-    fractional = np.isfinite(cells.data) & (cells.data != np.rint(cells.data))
-    for axis, lines in zip([layout.rows, layout.columns], cells.coords, strict=True):
-        odd = _odd_lines(axis, lines, fractional, are_samples=axis is samples)
+    fractional = np.isfinite(matrix.data) & (matrix.data != np.rint(matrix.data))
+    fractions = sparse.csr_array((fractional, matrix.indices, matrix.indptr), matrix.shape, copy=True)
+    fractions.eliminate_zeros()
+    for axis, across in (layout.rows, 1), (layout.columns, 0):
+        n_values, n_fractions = (sparse.csr_matrix(some).getnnz(across) for some in (matrix, fractions))
+        odd = _odd_lines(axis, n_values, n_fractions, are_samples=axis is samples)
         names = axis.names(odd)
         if not names or request.lists(names):
             continue
@@ -36,16 +38,15 @@ def mark_fractional_lines(
     return False
 
 
-def _odd_lines(axis: Axis, lines: np.ndarray, fractional: np.ndarray, are_samples: bool) -> np.ndarray:
+def _odd_lines(axis: Axis, n_values: np.ndarray, n_fractions: np.ndarray, are_samples: bool) -> np.ndarray:
     """The lines that hold every fraction, if each has many and none is named like the lines of whole numbers."""
     positions = np.flatnonzero(axis.counts)
-    n_values, n_fractions = (np.bincount(some, minlength=len(positions)) for some in (lines, lines[fractional]))
     found = n_fractions > 0
     odd = np.isin(np.arange(len(axis.labels)), positions[found])
     concentrated = (
         n_fractions.sum() >= _FEWEST
         and (n_fractions >= _LEAST_SHARE * n_values)[found].all()
-        and n_values[~found].sum() >= _LEAST_SHARE * len(lines)
+        and n_values[~found].sum() >= _LEAST_SHARE * n_values.sum()
     )
     if not are_samples:  # some genes always share their reads with their kin, so the evidence must be stronger
         at_edges = np.minimum.accumulate(found) | np.minimum.accumulate(found[::-1])[::-1]

@@ -30,7 +30,7 @@ class Axis:
     describes: np.ndarray
 
     def names(self, mask: np.ndarray) -> list[str]:
-        return list(compress(self.labels, mask.tolist()))
+        return list(compress(self.labels, mask.tobytes()))
 
     def mark_descriptions(self, mask: np.ndarray) -> None:
         self.describes |= self.counts & mask

@@ -73,7 +73,8 @@ def read_sheet(sheet: Sheet, path: Path, request: Request, only_counts: bool = F
     matrix = matrix if side == "rows" else matrix.T.tocsr()
     refuse_stacked_ranks(matrix, feature_table.index.tolist(), path)
     maybe_long = len(sample_table) == 1 and len(feature_table.columns) and not tool
-    if feature_table.index.nunique() <= (len(feature_table) - 1 if maybe_long else len(feature_table) // 2):
+    too_few = len(feature_table) - 1 if maybe_long else len(feature_table) // 2
+    if not feature_table.index.is_unique and feature_table.index.nunique() <= too_few:
         repeated = feature_table.index[feature_table.index.duplicated()].unique()
         raise InputError(
             f"{path.name} has duplicate feature labels ({examples(repeated)}). If it has a row for each pair of "

@@ -17,7 +17,7 @@ def read_r_object(path: Path, request: Request) -> Parsed:
     request.refuse_layer(path)
     table = read_rds(path)
     if not isinstance(table, RMatrix) or getattr(table.values, "dtype", np.dtype(float)).kind not in "biuf":
-        return read_sheet(find_header(table_rows(table), "", path, []), path, request)
+        return read_sheet(find_header(table_rows(table), path, []), path, request)
     values, rows, columns = table.values, table.row_names, table.column_names
     check_shape(*sorted(map(int, values.shape if isinstance(values, np.ndarray) else values.Dim), reverse=True))
     if isinstance(values, np.ndarray):

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from ..._errors import InputError
 from ...taxa import column_key
-from ..rows import Row, Sheet
+from ..delimited import Row
+from ..rows import Sheet
 from .parsed import Request
 
 STAR, HTSEQ = "STAR gene counts", "htseq-count"
@@ -43,7 +44,7 @@ class Tool:
 
 def is_summary(label: str) -> bool:
     """Whether this is one of htseq-count's or STAR's tallies of reads that went to no gene."""
-    return bool(_SUMMARY.fullmatch(label))
+    return "_" in label and bool(_SUMMARY.fullmatch(label))
 
 
 def find_tool(header: list[str], labels: list[str], path: Path, request: Request) -> Tool | None:
@@ -79,7 +80,7 @@ def as_mothur_shared(sheet: Sheet) -> Sheet | None:
         keys = [column_key(name) for name in sheet.header[start : start + 3]]
         if keys[:2] == ["label", "group"] and "".join(keys[2:]).startswith("num"):
             rows = ((line, cells[start:]) for line, cells in sheet.rows)
-            return replace(sheet, header=sheet.header[start:], rows=rows, corner_added=False)
+            return replace(sheet, header=sheet.header[start:], rows=rows, corner_added=False, text=None)
     return None
 
 

@@ -1,0 +1,65 @@
+"""Many regular rows of text at once. Most cells of a count table are short and repeat, and need no string each."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+LONG = np.uint64(2**64 - 1)  # which no text spells
+_SHORT = 8  # bytes, which fit one number
+_FIRST_BYTES = np.array([256**size - 1 for size in range(_SHORT + 1)], "<u8")
+_NEWLINE, _SPACE, _QUOTE, _DELETE = b'\n "\x7f'
+
+
+@dataclass
+class Block:
+    text: bytes
+    starts: np.ndarray  # of the cells, row after row
+    sizes: np.ndarray
+    lines: np.ndarray
+
+    def packed(self) -> np.ndarray:
+        """Each short cell's bytes as one number, and `LONG` for the others."""
+        eight_bytes = np.ndarray(len(self.text) - _SHORT + 1, "<u8", self.text, strides=(1,))
+        keys = eight_bytes[self.starts] & _FIRST_BYTES.take(self.sizes, mode="clip")
+        keys[self.sizes > _SHORT] = LONG
+        return keys
+
+    def cells(self, positions: np.ndarray) -> list[str]:
+        spans = zip(self.starts[positions].tolist(), self.sizes[positions].tolist(), strict=True)
+        return [self.text[start : start + size].decode() for start, size in spans]
+
+
+def pack(cell: str) -> np.uint64:
+    return np.uint64(int.from_bytes(text, "little")) if len(text := cell.encode()) <= _SHORT else LONG
+
+
+def unpack(keys: np.ndarray) -> list[str]:
+    return list(map(bytes.decode, keys.astype("<u8").view("S8").tolist()))
+
+
+def split_block(run: str, separator: str, width: int, first_line: int) -> Block | None:
+    """None unless every line is a row of data with ``width`` cells, and quotes only enclose whole, plain cells."""
+    if width < 2 or separator + " " in run:  # such spaces are not part of a cell
+        return None
+    text = run.encode() + bytes(_SHORT)
+    data = np.frombuffer(text, np.uint8)
+    is_newline = data == _NEWLINE
+    ends, n_rows = np.flatnonzero(is_newline | (data == ord(separator))), np.count_nonzero(is_newline)
+    if len(ends) != n_rows * width or not is_newline[ends[width - 1 :: width]].all():
+        return None
+    starts = np.append(0, ends[:-1] + 1)
+    sizes = ends - starts
+    if separator == " " and not (sizes.all() and run.replace("\n", "").isprintable()):  # nor are blanks around a line
+        return None
+    if '"' in run:
+        quoted = np.flatnonzero(data[starts] == _QUOTE)
+        closed = (data[ends[quoted] - 1] == _QUOTE) & (sizes[quoted] > 1)
+        if not closed.all() or 2 * len(quoted) != np.count_nonzero(data == _QUOTE):
+            return None
+        starts[quoted] += 1
+        sizes[quoted] -= 2
+    # Blank rows and comments have nothing in their second cell, nor in their last.
+    first_bytes = [np.where(sizes[at::width], data[starts[at::width]], 0) for at in (1, width - 1)]
+    if not np.any([(first > _SPACE) & (first < _DELETE) for first in first_bytes], axis=0).all():
+        return None
+    return Block(text, starts, sizes, np.arange(first_line, first_line + n_rows))
