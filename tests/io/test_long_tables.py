@@ -50,7 +50,8 @@ def cells_and_lines(path, in_bulk):
 def test_bulk_equals_row_by_row(tmp_path, short_runs, separator, seed):
     rng = np.random.default_rng(seed)
     width = rng.integers(8, 12) if seed % 3 else 2
-    rows = [[f"gene{at}", *rng.choice(NUMBERS, width - 1)] for at in range(2000 // width + 150)]
+    numbers = NUMBERS + ["0.000000000e+00", "0.000000000e+01"] * (seed % 4 == 0) * 15
+    rows = [[f"gene{at}", *rng.choice(numbers, width - 1)] for at in range(2000 // width + 150)]
     for at in rng.choice(range(-100, 0), 8, replace=False):
         odd = ODD_CELLS[rng.integers(len(ODD_CELLS))]
         match rng.integers(5):

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-LONG = np.uint64(2**64 - 1)  # which no text spells
 _SHORT = 8  # bytes, which fit one number
 _FIRST_BYTES = np.array([256**size - 1 for size in range(_SHORT + 1)], "<u8")
 _NEWLINE, _SPACE, _QUOTE, _DELETE = b'\n "\x7f'
@@ -17,20 +16,28 @@ class Block:
     sizes: np.ndarray
     lines: np.ndarray
 
-    def packed(self) -> np.ndarray:
-        """Each short cell's bytes as one number, and `LONG` for the others."""
-        eight_bytes = np.ndarray(len(self.text) - _SHORT + 1, "<u8", self.text, strides=(1,))
-        keys = eight_bytes[self.starts] & _FIRST_BYTES.take(self.sizes, mode="clip")
-        keys[self.sizes > _SHORT] = LONG
-        return keys
+    def other_than(self, cell: str) -> tuple[np.ndarray, np.ndarray]:
+        """The positions of the cells with any other text: those short enough to be `packed`, and the rest."""
+        wanted = cell.encode()
+        same = self.sizes == len(wanted)
+        for start in range(0, len(wanted), _SHORT):
+            piece = wanted[start : start + _SHORT]
+            same &= self._bytes(self.starts + start * same, len(piece)) == int.from_bytes(piece, "little")
+        others = np.flatnonzero(~same)
+        is_short = self.sizes[others] <= _SHORT
+        return others[is_short], others[~is_short]
+
+    def packed(self, positions: np.ndarray) -> np.ndarray:
+        """Each of these short cells as one number."""
+        return self._bytes(self.starts[positions], self.sizes[positions])
 
     def cells(self, positions: np.ndarray) -> list[str]:
         spans = zip(self.starts[positions].tolist(), self.sizes[positions].tolist(), strict=True)
         return [self.text[start : start + size].decode() for start, size in spans]
 
-
-def pack(cell: str) -> np.uint64:
-    return np.uint64(int.from_bytes(text, "little")) if len(text := cell.encode()) <= _SHORT else LONG
+    def _bytes(self, starts: np.ndarray, sizes: np.ndarray | int) -> np.ndarray:
+        from_every_byte = np.ndarray(len(self.text) - _SHORT + 1, "<u8", self.text, strides=(1,))
+        return from_every_byte[starts] & _FIRST_BYTES[sizes]
 
 
 def unpack(keys: np.ndarray) -> list[str]:

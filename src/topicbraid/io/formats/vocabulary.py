@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ..blocks import LONG, Block, pack, unpack
+from ..blocks import Block, unpack
 from .arrays import nonzeros
 
 
@@ -15,7 +15,7 @@ class Vocabulary:
     """Takes a table's rows in order. ``zero`` gets the code 0."""
 
     def __init__(self, zero: str, width: int) -> None:
-        self.zero, self.width = pack(zero), width
+        self.zero, self.width = zero, width
         self.codes: dict[str, int] = defaultdict(count(1).__next__, {zero: 0})
         self.parts: list[sparse.csr_array] = []
         # The short cells of blocks stay numbers until the end. Their codes are negative, and count into these.
@@ -25,11 +25,9 @@ class Vocabulary:
         self.parts.append(nonzeros(self._coded(cells).reshape(-1, self.width)))
 
     def add_block(self, block: Block) -> None:
-        keys = block.packed()
-        is_long = keys == LONG
-        short, long = np.flatnonzero((keys != self.zero) & ~is_long), np.flatnonzero(is_long)
-        positions, distinct = pd.factorize(keys[short])
-        codes = np.zeros(len(keys), np.int32)
+        short, long = block.other_than(self.zero)
+        positions, distinct = pd.factorize(block.packed(short))
+        codes = np.zeros(len(block.starts), np.int32)
         codes[short], codes[long] = ~(self.n_keys + positions), self._coded(block.cells(long))
         self.keys.append(distinct)
         self.n_keys += len(distinct)
