@@ -38,17 +38,12 @@ def read_anndata(root: Any, path: Path, request: Request) -> Parsed:
     is_raw = name == "raw" and name not in layers
     stored, shape = matrices[name], _shape(matrices[name])
     check_shape(*shape)
-    load = _loader(stored, path, request)
+    stream = _stays_on_disk(stored, path, request)
+    load = _loader(stored, path, stream)
     with warnings.catch_warnings(action="ignore"):  # about old layouts and repeated labels
         # Labels keep the interpreter busy, and the matrix does not.
-        matrix, (samples, features) = side_by_side(load, lambda: _annotations(root, path, is_raw))
-        on_disk = not hasattr(matrix, "nnz")
-        kept = ["uns", "obsm", "varm"][: 1 if on_disk else 2 if is_raw else 3]
-        extras = {key: anndata.io.read_elem(root[key]) for key in kept if hasattr(root.get(key), "keys")}
-        if on_disk and hasattr(root.get("obsm"), "keys"):
-            # Embeddings of counts too large for memory are large too, so take only those that can be drawn.
-            drawable = [key for key in root["obsm"] if getattr(root["obsm"][key], "shape", ())[1:] in ((2,), (3,))]
-            extras["obsm"] = {key: root["obsm"][key][:] for key in drawable}
+        matrix, rest = side_by_side(load, lambda: (_extras(root, is_raw, stream), _annotations(root, path, is_raw)))
+    extras, (samples, features) = rest
     if shape != (len(samples), len(features)):
         raise InputError(f"{path.name} is damaged: its matrix does not fit its obs and var. Export it again.")
     request.record.aside += Record.of(extras.get("uns", {})).aside
@@ -104,34 +99,53 @@ def _whole_share(matrix: Any) -> float:
     return float(np.mean(values == np.rint(values))) if len(values) and (values > 0).all() else -1
 
 
-def _loader(stored: Any, path: Path, request: Request) -> Callable[[], Any]:
-    """Check how the matrix is stored, and return the call that reads it."""
-    values = stored["data"] if _is_sparse(stored) else stored
-    check_declared(values, path)
-    n_bytes = values.size * (values.dtype.itemsize + 4 * _is_sparse(stored))
-    stream = n_bytes > STREAM_ABOVE_BYTES if request.backed == "auto" else request.backed
-    shape, layout = _shape(stored), str(stored.attrs.get("encoding-type", stored.attrs.get("h5sparse_format")))
-    if stream and path.is_file():  # from here on only numbers may be read, as this handle's text is not checked
-        stored = h5py.File(path, "r")[stored.name]  # its own handle, which h5py closes with the last reference
-    if not _is_sparse(stored):
-        return lambda: stored if stream else dense_rows(stored)
-    n_samples, n_features = shape
-    if "csr" in layout:
-        rows = compressed_rows(stored, (n_samples, n_features), path, bool(stream))
-        return lambda: rows if stream else rows.to_memory()
-    if request.backed is True:
+def _by_column(stored: Any) -> bool:
+    layout = stored.attrs.get("encoding-type", stored.attrs.get("h5sparse_format"))
+    return _is_sparse(stored) and "csr" not in str(layout)
+
+
+def _stays_on_disk(stored: Any, path: Path, request: Request) -> bool:
+    if request.backed is True and _by_column(stored):
         raise InputError(
             f"{path.name} stores its matrix by column (CSC), so samples cannot be streamed. Read it without backed=, "
             "or save it again after adata.X = adata.X.tocsr()."
         )
-    columns = compressed_rows(stored, (n_features, n_samples), path)
-    return lambda: columns.to_memory().T
+    if request.backed != "auto":
+        return request.backed
+    values = stored["data"] if _is_sparse(stored) else stored
+    n_bytes = values.size * (values.dtype.itemsize + 4 * _is_sparse(stored))
+    return n_bytes > STREAM_ABOVE_BYTES and not _by_column(stored)
+
+
+def _loader(stored: Any, path: Path, stream: bool) -> Callable[[], Any]:
+    """Check how the matrix is stored, and return the call that reads it."""
+    n_samples, n_features = _shape(stored)
+    if _by_column(stored):
+        columns = compressed_rows(stored, (n_features, n_samples), path)
+        return lambda: columns.to_memory().T
+    if stream and path.is_file():  # from here on only numbers may be read, as this handle's text is not checked
+        stored = h5py.File(path, "r")[stored.name]  # its own handle, which h5py closes with the last reference
+    if not _is_sparse(stored):
+        check_declared(stored, path)
+        return lambda: stored if stream else dense_rows(stored)
+    rows = compressed_rows(stored, (n_samples, n_features), path, stream)
+    return lambda: rows if stream else rows.to_memory()
+
+
+def _extras(root: Any, is_raw: bool, on_disk: bool) -> dict[str, Any]:
+    kept = ["uns", "obsm", "varm"][: 1 if on_disk else 2 if is_raw else 3]
+    extras = {key: anndata.io.read_elem(root[key]) for key in kept if hasattr(root.get(key), "keys")}
+    if on_disk and hasattr(root.get("obsm"), "keys"):
+        # Embeddings of counts too large for memory are large too, so take only those that can be drawn.
+        drawable = [key for key in root["obsm"] if getattr(root["obsm"][key], "shape", ())[1:] in ((2,), (3,))]
+        extras["obsm"] = {key: root["obsm"][key][:] for key in drawable}
+    return extras
 
 
 def _annotations(root: Any, path: Path, is_raw: bool) -> tuple[pd.DataFrame, pd.DataFrame]:
-    if hasattr(root["obs"], "keys"):
-        return anndata.io.read_elem(root["obs"]), anndata.io.read_elem(root["raw/var" if is_raw else "var"])
-    return _records(root, "obs", path), _records(root, "raw.var" if is_raw else "var", path)
+    if not hasattr(root["obs"], "keys"):
+        return _records(root, "obs", path), _records(root, "raw.var" if is_raw else "var", path)
+    return anndata.io.read_elem(root["obs"]), anndata.io.read_elem(root["raw/var" if is_raw else "var"])
 
 
 def _records(root: Any, name: str, path: Path) -> pd.DataFrame:

@@ -33,7 +33,7 @@ def orient(
 
 def refuse_transposed(samples: pd.Index, features: pd.Index, side: str, request: Request) -> None:
     """A format fixes the layout, but a table is easily put into it the wrong way round."""
-    looks_wrong = are_features(samples) and (are_barcodes(features) or seem_samples(features))
+    looks_wrong = are_features(samples[:20]) and (are_barcodes(features) or seem_samples(features))
     if looks_wrong and request.samples_in != side:
         raise InputError(
             f"Its samples are labelled like features ({examples(samples)}), and its features like samples "
