@@ -63,6 +63,13 @@ def write_csc(adata, path):
     anndata.AnnData(adata.X.tocsc(), adata.obs, adata.var).write_h5ad(path)
 
 
+def write_unfiltered(adata, path):
+    """Empty droplets too, so that labels take most of the time."""
+    empty = sparse.csr_matrix((20 * adata.n_obs, adata.n_vars), dtype=adata.X.dtype)
+    barcodes = [*adata.obs_names, *(f"droplet{number:011}" for number in range(empty.shape[0]))]
+    anndata.AnnData(sparse.vstack([adata.X, empty]), pd.DataFrame(index=barcodes), adata.var).write_h5ad(path)
+
+
 def write_dense(adata, path):
     adata[:DENSE_SAMPLES].copy().write_h5ad(path, as_dense=["X"])
 
@@ -101,6 +108,7 @@ CASES = {
     "plain.h5ad": (lambda adata, path: adata.write_h5ad(path), scanpy.read_h5ad),
     "gzip.h5ad": (lambda adata, path: adata.write_h5ad(path, compression="gzip"), scanpy.read_h5ad),
     "csc.h5ad": (write_csc, scanpy.read_h5ad),
+    "unfiltered.h5ad": (write_unfiltered, scanpy.read_h5ad),
     "lzf.h5ad": (lambda adata, path: adata.write_h5ad(path, compression="lzf"), scanpy.read_h5ad),
     "dense.h5ad": (write_dense, scanpy.read_h5ad),
     "cells.zarr": (lambda adata, path: adata.write_zarr(path), anndata.read_zarr),
