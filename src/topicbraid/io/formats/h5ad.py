@@ -9,6 +9,7 @@ import anndata
 import h5py
 import numpy as np
 import pandas as pd
+from anndata.experimental import read_dispatched
 
 from ..._errors import InputError, examples
 from ..._parallel import side_by_side
@@ -145,7 +146,15 @@ def _extras(root: Any, is_raw: bool, on_disk: bool) -> dict[str, Any]:
 def _annotations(root: Any, path: Path, is_raw: bool) -> tuple[pd.DataFrame, pd.DataFrame]:
     if not hasattr(root["obs"], "keys"):
         return _records(root, "obs", path), _records(root, "raw.var" if is_raw else "var", path)
-    return anndata.io.read_elem(root["obs"]), anndata.io.read_elem(root["raw/var" if is_raw else "var"])
+    return read_dispatched(root["obs"], _element), read_dispatched(root["raw/var" if is_raw else "var"], _element)
+
+
+def _element(read: Callable[[Any], Any], name: str, stored: Any, *, iospec: Any) -> Any:
+    """Text comes quicker through NumPy's own strings than when anndata decodes each."""
+    is_text = iospec.encoding_type == "string-array" and isinstance(stored, h5py.Dataset)
+    if is_text and h5py.check_vlen_dtype(stored.dtype) is str:
+        return stored.astype("T")[:].astype(object)
+    return read(stored)
 
 
 def _records(root: Any, name: str, path: Path) -> pd.DataFrame:
