@@ -160,3 +160,10 @@ def test_a_rank_that_repeats_the_labels_stays_a_rank(tmp_path):
     (tmp_path / "t.csv").write_text("short,Genus\nBlautia,Blautia\nDorea,Dorea\nDorea_2,Dorea\nPrevotella,Prevotella\n")
     genera = tb.read(tmp_path / "a.csv", taxonomy=tmp_path / "t.csv").var["Genus"]
     assert genera.tolist() == ["Blautia", "Dorea", "Dorea", "Prevotella"]
+
+
+def test_numbered_samples_may_be_listed_in_part(tmp_path):
+    (tmp_path / "a.csv").write_text("gene,2,3,4\nCD3E,1,2,3\nLYZ,5,6,7\n")
+    (tmp_path / "m.csv").write_text(",arm\n1,a\n2,b\n3,c\n")
+    with pytest.warns(UserWarning, match="1 sample of the counts had no row"):
+        assert tb.read(tmp_path / "a.csv", metadata=tmp_path / "m.csv").obs["arm"].tolist()[:2] == ["b", "c"]

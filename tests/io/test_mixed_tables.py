@@ -109,3 +109,18 @@ def test_tables_side_by_side_must_line_up(read):
     assert_same(read(pd.concat([left, right], axis=1).set_index(pd.Index(range(1, 7)))), TABLE)
     with pytest.raises(tb.InputError, match=r"line 2.*'Bacteroides'.*'Rikenellaceae.*do not line up"):
         read(pd.concat([left, right[::-1].reset_index(drop=True)], axis=1))
+
+
+@pytest.mark.parametrize("table", [TABLE, BY_TAXON])
+@pytest.mark.parametrize("earlier", [[], ["Unnamed: 0"], ["X.1", "X"], ["...1"], ["level_0", "index"]])
+def test_row_numbers_after_sorting_and_saving_again(read, table, earlier):
+    numbers = np.random.default_rng(0).permutation(len(table))
+    saved = pd.concat([pd.DataFrame(dict.fromkeys(earlier, numbers)), table.reset_index()], axis=1)
+    adata = read(saved.set_axis(numbers))
+    assert_same(adata, TABLE)
+    assert adata.obs.shape[1] == adata.var.shape[1] == 0
+
+
+def test_first_sample_named_as_r_names_them(tmp_path):
+    (tmp_path / "a.csv").write_text("X1,X2,X3,gene\n1,5,0,CD3E\n0,7,2,LYZ\n2,0,9,NKG7\n")
+    assert tb.read(tmp_path / "a.csv").obs_names.tolist() == ["X1", "X2", "X3"]

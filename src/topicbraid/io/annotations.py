@@ -51,8 +51,9 @@ class Annotations:
         # Labels such as 1, 2, 3 turn up by chance in columns of ages or days, and among the numbers of the rows.
         by_chance = at and not names_ids(name) and (names_ids(self.table.columns[0]) or len(values) < len(cells))
         found = sum(not (by_chance and label.replace(".", "").isdigit()) for label in wanted & values)
-        if is_row_counter(name, cells) and _consecutive(cells):
-            return _Match(at, found if found == min(len(wanted), len(cells)) else 0, cells, is_named=False)
+        if is_row_counter(name, cells) and max(map(int, cells), default=0) <= len(cells):
+            off_by_one = "0" in values - wanted and found < len(wanted)  # pandas counts from 0
+            return _Match(at, 0 if off_by_one else found, cells, is_named=False)
         return _Match(at, found, cells, is_named=names_ids(name) or not (at or name))
 
     @property
@@ -168,10 +169,6 @@ def _merge(own: pd.DataFrame, added: pd.DataFrame, name: str, record: Record) ->
     if repeated := own.columns.intersection(added.columns).tolist():
         record.note(f"The columns {examples(repeated, 10)} of the counts' own file were replaced by those of {name}.")
     return pd.concat([own.drop(columns=repeated), added.set_axis(own.index)], axis=1)
-
-
-def _consecutive(numbers: list[str]) -> bool:
-    return bool(numbers) and numbers[0] in ("0", "1") and int(numbers[-1]) - int(numbers[0]) == len(numbers) - 1
 
 
 def _normal(labels: Iterable[object]) -> list[str]:

@@ -14,6 +14,8 @@ _FEATURE_ID = re.compile(
     r"|(?:representative)?sequence"
 )
 _ANY_ID = re.compile(r"id|ids|index|names?|rownames?|unnamed0")
+_ROW_NUMBERS = re.compile(r"|x1?|unnamed0\d?|index|level0|no")
+_ROW_NUMBER = re.compile(r"0|[1-9][0-9]{0,8}")
 _TOTAL = re.compile(r"(?:grand|row|col|column)?(?:totals?|sums?)(?:counts?|reads)?|abundance")
 
 _SEQUENCE = re.compile(r"[ACGTUN]{30,}", re.IGNORECASE)
@@ -73,13 +75,16 @@ def seem_samples(labels: Sequence[str]) -> bool:
     return _most([bool(_SAMPLE.fullmatch(label)) for label in _some(labels)])
 
 
+def names_row_numbers(name: str) -> bool:
+    return bool(_ROW_NUMBERS.fullmatch(column_key(name))) or name.startswith("...")  # readr's name for a blank
+
+
 def is_row_counter(heading: str, cells: list[str]) -> bool:
-    """What pandas and R write in front of a table that has its labels in a column."""
-    return column_key(heading) in ("", "x", "unnamed0", "index") and _rising(cells)
-
-
-def _rising(cells: list[str]) -> bool:
-    return all(re.fullmatch(r"0|[1-9][0-9]{0,8}", cell) for cell in cells) and cells == sorted(cells, key=int)
+    """What pandas and R write in front of a table with labels in a column: rising if filtered, and small if sorted."""
+    if not names_row_numbers(heading) or not all(map(_ROW_NUMBER.fullmatch, cells)):
+        return False
+    numbers = list(map(int, cells))
+    return numbers == sorted(numbers) or max(numbers) <= len(numbers)
 
 
 def _some(labels: Sequence[str]) -> Sequence[str]:

@@ -1,13 +1,14 @@
 """Find a count table's labels: whether its first row names the columns, and which column names the rows."""
 
 import re
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
 
 from ..._errors import InputError, examples
 from ...taxa import LINEAGE_COLUMNS, SYMBOL_COLUMNS, column_key
-from ..names import are_barcodes, are_features, is_row_counter, names_ids, without_numbering
+from ..names import are_barcodes, are_features, is_row_counter, names_ids, names_row_numbers, without_numbering
 from ..numbers import MISSING, is_number
 from .grid import TEXT, Grid
 from .parsed import Request
@@ -45,12 +46,14 @@ def label_column(header: list[str], body: Grid, is_text: np.ndarray, path: Path,
     named = [at for at in sorted({*np.flatnonzero(is_text).tolist(), len(header) - 1}) if at and names_ids(header[at])]
     unique = [at for at in named if _distinct(body.column(at))]
     ids = [at for at in unique if column_key(header[at]) not in _DESCRIPTIONS]
-    if is_row_counter(header[0], first) and len(header) > 2 and (first[0] in "01" or 1 in ids):
-        second = body.column(1)
-        if names_ids(header[1]) or are_features(second) or are_barcodes(second):
-            return 1
-        if is_text[1] and request.lists(second) and not request.lists(first):
-            return 1
+    behind = n_row_counters(header, body)
+    are_not_ids = first[0] in "01" or behind in ids or (behind in unique and "1" in first)
+    if 0 < behind < len(header) - 1 and are_not_ids:
+        second = body.column(behind)
+        if names_ids(header[behind]) or are_features(second) or are_barcodes(second):
+            return behind
+        if is_text[behind] and request.lists(second) and not request.lists(first):
+            return behind
     if (not header[0] or names_ids(header[0])) and column_key(header[0]) not in _DESCRIPTIONS:
         return 0 if all(first) else next((at for at in ids if all(body.column(at))), 0)  # some genes have no symbol
     if is_text[0] or names_ids(header[0]):
@@ -69,6 +72,12 @@ def label_column(header: list[str], body: Grid, is_text: np.ndarray, path: Path,
         f"{path.name}: cannot tell whether the first column ({header[0]!r}: {examples(first)}) holds labels or counts. "
         "If labels, empty its heading or write id there; if counts, add a column of labels."
     )
+
+
+def n_row_counters(header: list[str], body: Grid) -> int:
+    """A table gains one in front each time that it is read and saved again."""
+    named = takewhile(names_row_numbers, header[:4])
+    return len(list(takewhile(bool, (is_row_counter(name, body.column(at)) for at, name in enumerate(named)))))
 
 
 def _distinct(cells: list[str]) -> bool:

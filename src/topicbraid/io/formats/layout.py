@@ -12,7 +12,7 @@ from ..names import is_row_counter, names_ids
 from ..record import Record
 from ..rows import Sheet
 from .grid import ABSENT, TEXT, Grid, read_grid
-from .headings import has_header, label_column
+from .headings import has_header, label_column, n_row_counters
 from .parsed import Request
 from .tools import is_summary
 
@@ -68,7 +68,8 @@ def find_layout(sheet: Sheet, path: Path, request: Request) -> Layout:
         )
     used = (absent < n_rows) | np.array([bool(name) for name in header])
     if at is not None:
-        used[0] &= not is_row_counter(header[0], grid.column(0))
+        # Away from the labels, X1 with small counts is more likely a sample.
+        used[: at if at == n_row_counters(header, grid) else int(_counts_rows(header[0], grid.column(0)))] = False
         used[at] = False
     columns = Axis("column", header, headed, used & ~is_text, used & is_text)
     if not columns.counts.any():
@@ -82,6 +83,10 @@ def find_layout(sheet: Sheet, path: Path, request: Request) -> Layout:
         return Layout(grid, rows, columns, "")
     _refuse_unaligned(grid, rows, columns, at, path)
     return Layout(grid, rows, columns, own_heading or header[at])
+
+
+def _counts_rows(heading: str, cells: list[str]) -> bool:
+    return is_row_counter(heading, cells) and len(set(cells)) == len(cells) and heading != "X1"
 
 
 def _refuse_unaligned(grid: Grid, rows: Axis, columns: Axis, at: int, path: Path) -> None:
