@@ -9,21 +9,20 @@ import pandas as pd
 from ._errors import InputError, examples
 
 
-def as_labels(values: Iterable[object], kind: str) -> pd.Index:
-    """Unique text labels. ``kind`` ("sample", "feature", "topic") names them in the error."""
+def as_texts(values: Iterable[object]) -> pd.Index:
     labels = values if isinstance(values, pd.Index) else pd.Index(list(values), dtype=object)
     if labels.inferred_type != "string" or (labels.dtype != object and labels.hasnans):
-        labels = pd.Index([str(label) for label in labels], dtype=object, name=labels.name)
-    if not _distinct_hashes(labels) and not labels.is_unique:
-        repeated = labels[labels.duplicated()].unique()
-        raise InputError(f"There are duplicate {kind} labels: {examples(repeated)}. Give each {kind} its own label.")
+        return pd.Index([str(label) for label in labels], dtype=object, name=labels.name)
     return labels
 
 
-def _distinct_hashes(labels: pd.Index) -> bool:
-    """Shows that labels are unique in a third of the time of ``is_unique``."""
-    hashes = np.sort(np.fromiter(map(hash, labels.tolist()), np.int64, len(labels)))
-    return not (hashes[1:] == hashes[:-1]).any()
+def as_labels(values: Iterable[object], kind: str) -> pd.Index:
+    """Unique text labels. ``kind`` ("sample", "feature", "topic") names them in the error."""
+    labels = as_texts(values)
+    if not labels.is_unique:
+        repeated = labels[labels.duplicated()].unique()
+        raise InputError(f"There are duplicate {kind} labels: {examples(repeated)}. Give each {kind} its own label.")
+    return labels
 
 
 def positions(wanted: pd.Index, available: pd.Index, kind: str, *, wanted_by: str, found_in: str) -> np.ndarray:

@@ -11,14 +11,14 @@ from scipy import sparse
 
 from .._errors import InputError
 from ..counts import as_counts, check_shape
-from ..labels import as_labels
+from ..labels import as_labels, as_texts
 from .agreement import check_agreement
 from .annotations import join_metadata, join_taxonomy, read_annotations, with_ranks
 from .files import PathLike, existing, reading
 from .formats import parse
 from .formats.orientation import refuse_transposed
 from .formats.parsed import Parsed, Request, with_unique_ids
-from .formats.scans import are_counts
+from .formats.scans import are_counts, are_distinct
 from .record import Record, plural
 from .sources import source_names, stack_counts, stack_samples
 from .stored import as_x
@@ -148,7 +148,8 @@ def _checked(parsed: Parsed, path: Path, request: Request, may_be_empty: bool = 
     with reading(path):
         try:
             check_shape(*parsed.matrix.shape)
-            samples = parsed.samples.set_axis(as_labels(parsed.samples.index, "sample"))
+            labels = as_texts(parsed.samples.index)
+            samples = parsed.samples.set_axis(labels if are_distinct(labels.tolist()) else as_labels(labels, "sample"))
             ids = parsed.features.index
             ids = ids if ids.inferred_type == "string" else ids.map(str)
             features = with_unique_ids(parsed.features.set_axis(ids), record)

@@ -25,6 +25,12 @@ def are_positions(indices: np.ndarray, size: int) -> bool:
     return _scan(_largest, indices) < size
 
 
+def are_distinct(labels: list[str]) -> bool:
+    """True only if no label repeats. Quicker than an index's first ``is_unique``, but not remembered as that is."""
+    hashes = np.sort(np.fromiter(map(hash, labels), np.int64, len(labels)))
+    return not (hashes[1:] == hashes[:-1]).any()
+
+
 def _largest(values: np.ndarray) -> float:
     """The largest value, or infinity if one is negative or NaN. Read as unsigned, their bits exceed all others."""
     bits = values.view(f"{values.dtype.byteorder}u{values.itemsize}").max()
