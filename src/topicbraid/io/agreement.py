@@ -6,6 +6,7 @@ from .._errors import InputError
 from ..taxa import column_key, lineages
 from .formats.parsed import Parsed
 from .formats.tools import HTSEQ
+from .names import TAXON_PREFIX
 
 _SEQUENCE_COLUMNS = ("sequence", "seq", "representativesequence")
 
@@ -44,7 +45,7 @@ def _identities(features: pd.DataFrame) -> pd.Series | None:
     texts = next(sequences, lineages(features))
     if texts is None:
         return None
-    return texts[features.index.str.fullmatch(r"(?:z?otu|asv|esv|denovo)?[ _.-]?\d+", case=False)].dropna().astype(str)
+    return texts[features.index.str.fullmatch(TAXON_PREFIX + r"?[ _.-]?\d+", case=False)].dropna().astype(str)
 
 
 def _versions(ids: pd.Index) -> pd.Series:

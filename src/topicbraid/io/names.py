@@ -19,7 +19,8 @@ _ROW_NUMBER = re.compile(r"0|[1-9][0-9]{0,8}")
 _TOTAL = re.compile(r"(?:grand|row|col|column)?(?:totals?|sums?)(?:counts?|reads)?|abundance")
 
 _SEQUENCE = re.compile(r"[ACGTUN]{30,}", re.IGNORECASE)
-_TAXON_ID = re.compile(r"(?:z?otu|asv|esv|denovo)[ _.-]?\d+|[0-9a-f]{32}", re.IGNORECASE)
+TAXON_PREFIX = "(?:z?otu|asv|esv|denovo)"
+_TAXON_ID = re.compile(TAXON_PREFIX + r"[ _.-]?\d+|[0-9a-f]{32}", re.IGNORECASE)
 _GENE_ID = re.compile(r"ENS[A-Z]*[GT]\d{6,}|FBgn\d{7}|WBGene\d{8}|AT[1-5CM]G\d{5}")
 _SAMPLE = re.compile(r"(?:s|sample|[SED]R[RSX]|GSM|SAM[NED][AG]?)[ _.-]?\d+", re.IGNORECASE)
 _BARCODE = re.compile(r"(?:.*[_:.#-])?[ACGT]{12,18}(?:x|[_:.#-].*)?")

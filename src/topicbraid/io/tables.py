@@ -3,7 +3,7 @@
 import pandas as pd
 
 from .files import PathLike, existing, reading
-from .rows import clean, full_rows, open_sheet
+from .rows import clean_all, full_rows, open_sheet
 
 
 def read_table(path: PathLike) -> pd.DataFrame:
@@ -15,7 +15,7 @@ def read_table(path: PathLike) -> pd.DataFrame:
     path = existing(path)
     with reading(path):
         sheet = open_sheet(path)
-        rows = [[clean(cell) for cell in cells] for _, cells in full_rows(sheet, path)]
+        rows = [clean_all(cells) for _, cells in full_rows(sheet, path)]
     table = pd.DataFrame(rows, columns=pd.Index(sheet.header, dtype=object), dtype=object)
     table = table.loc[:, (table.columns != "") | (table != "").any().to_numpy()]
     table.attrs = {"separator": sheet.separator, "notes": sheet.notes}

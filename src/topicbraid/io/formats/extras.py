@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import chain, takewhile
+from operator import le
 from pathlib import Path
 from typing import Any
 
@@ -37,7 +38,7 @@ _ABOUT_SAMPLES = re.compile(
     r"|shannon|(?:inv)?simpson|richness|evenness|gender|height|diet|cohort|study|season|altitude|elevation|salinity"
     r"|responder|response|diagnosis|disease|status|outcome|smoker|smoking|label|plot|station|transect|block"
 )
-# Words that do so at either end of a longer name, as in "Age (years)" and "disease_status". No taxon's name has them.
+# Those that also say so at either end of a longer name, as in "Age (years)" and "disease_status". No taxon's has them.
 _SAYS_SAMPLES = re.compile(
     r"age|sex|bmi|(?:day|week|month|year)s?|timepoint|visit|batch|subject|patient|donor|weight|dose|replicate|status"
 )
@@ -133,7 +134,7 @@ def _describing_samples(features: Axis) -> tuple[np.ndarray, list[int]]:
     """Which lines of numbers are facts about samples, not features, and which may be."""
     numeric = features.names(features.counts)
     only_taxa, only_ids = are_taxa(numeric), are_features(numeric)
-    is_vocabulary = len(numeric) > 20 and numeric == sorted(numeric)  # which may end in "year"
+    is_vocabulary = len(numeric) > 20 and all(map(le, numeric, numeric[1:]))  # sorted, so it may end in "year"
     # Columns of text that part a few columns from the rest belong with those few.
     runs = np.cumsum(~features.counts)
     sizes = np.bincount(runs[features.counts], minlength=1)

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from ..._errors import InputError, examples
 from ..names import are_features, without_numbering
-from .layout import Axis, Layout
+from .layout import Axis, Layout, at_edges
 from .parsed import Request
 
 _FEWEST = 5  # fractions or features, below which chance could gather all the fractions at one edge
@@ -49,8 +49,7 @@ def _odd_lines(axis: Axis, n_values: np.ndarray, n_fractions: np.ndarray, are_sa
         and n_values[~found].sum() >= _LEAST_SHARE * n_values.sum()
     )
     if not are_samples:  # some genes always share their reads with their kin, so the evidence must be stronger
-        at_edges = np.minimum.accumulate(found) | np.minimum.accumulate(found[::-1])[::-1]
-        concentrated &= (at_edges & (n_fractions >= _FEWEST))[found].all() and (~found).sum() >= _FEWEST
+        concentrated &= (at_edges(found) & (n_fractions >= _FEWEST))[found].all() and (~found).sum() >= _FEWEST
     if not concentrated or are_features(axis.names(odd)):
         return np.zeros_like(odd)
     usual = set(map(without_numbering, axis.names(axis.counts & ~odd)))

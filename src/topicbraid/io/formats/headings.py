@@ -12,7 +12,7 @@ from ..names import are_barcodes, are_features, is_row_counter, names_ids, names
 from ..numbers import MISSING, is_number
 from .grid import TEXT, Grid
 from .parsed import Request
-from .tools import is_summary
+from .tools import is_idxstats, is_summary
 
 _DESCRIPTIONS = LINEAGE_COLUMNS + SYMBOL_COLUMNS
 _ID_LIKE = re.compile(r".*(?:id|name|number|label)|no|nr|subject|patient|donor|mouse|site|plot|station|group")
@@ -28,7 +28,7 @@ def has_header(grid: Grid, path: Path, request: Request) -> bool:
     if not corner or names_ids(corner) or _padded(names) or not all(map(is_number, names)):
         return True
     labels = grid.column(0)[1:]
-    if len(names) == 1 or any(map(is_summary, [corner, *labels[-6:]])) or (len(names) == 3 and labels[-1:] == ["*"]):
+    if len(names) == 1 or any(map(is_summary, [corner, *labels[-6:]])) or is_idxstats(len(names), labels):
         return False
     if len(set(names)) < len(names) or _alike(corner, labels) or are_features([corner]):
         return False
@@ -40,13 +40,14 @@ def has_header(grid: Grid, path: Path, request: Request) -> bool:
     )
 
 
-def label_column(header: list[str], body: Grid, is_text: np.ndarray, path: Path, request: Request) -> int | None:
-    """The column of row labels, or None if the rows have none."""
+def label_column(
+    header: list[str], body: Grid, is_text: np.ndarray, behind: int, path: Path, request: Request
+) -> int | None:
+    """The column of row labels, or None if the rows have none. The first ``behind`` columns may be row numbers."""
     first = body.column(0)
     named = [at for at in sorted({*np.flatnonzero(is_text).tolist(), len(header) - 1}) if at and names_ids(header[at])]
     unique = [at for at in named if _distinct(body.column(at))]
     ids = [at for at in unique if column_key(header[at]) not in _DESCRIPTIONS]
-    behind = n_row_counters(header, body)
     are_not_ids = first[0] in "01" or behind in ids or (behind in unique and "1" in first)
     if 0 < behind < len(header) - 1 and are_not_ids:
         second = body.column(behind)
@@ -77,7 +78,7 @@ def label_column(header: list[str], body: Grid, is_text: np.ndarray, path: Path,
 def n_row_counters(header: list[str], body: Grid) -> int:
     """A table gains one in front each time that it is read and saved again."""
     named = takewhile(names_row_numbers, header[:4])
-    return len(list(takewhile(bool, (is_row_counter(name, body.column(at)) for at, name in enumerate(named)))))
+    return sum(takewhile(bool, (is_row_counter(name, body.column(at)) for at, name in enumerate(named))))
 
 
 def _distinct(cells: list[str]) -> bool:

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from ..._errors import InputError, examples
-from ..names import is_row_counter, names_ids
+from ..names import names_ids
 from ..record import Record
 from ..rows import Sheet
 from .grid import ABSENT, TEXT, Grid, read_grid
@@ -60,7 +60,8 @@ def find_layout(sheet: Sheet, path: Path, request: Request) -> Layout:
             f"{path.name} starts with numbers ({examples(sheet.header, 4)}), and has no header or row labels to say "
             "what they are. Add a header and a first column of labels; if it has both, empty the corner cell."
         )
-    at = label_column(header, grid, is_text, path, request) if headed else 0
+    n_counters = n_row_counters(header, grid) if headed else 0
+    at = label_column(header, grid, is_text, n_counters, path, request) if headed else 0
     if sheet.corner_added and at == 0 and names_ids(header[1]) and not is_text[1]:
         raise InputError(
             f"{path.name}: the header on line {sheet.line} starts with {header[1]!r}, but has one cell fewer than "
@@ -68,9 +69,12 @@ def find_layout(sheet: Sheet, path: Path, request: Request) -> Layout:
         )
     used = (absent < n_rows) | np.array([bool(name) for name in header])
     if at is not None:
-        # Away from the labels, X1 with small counts is more likely a sample.
-        used[: at if at == n_row_counters(header, grid) else int(_counts_rows(header[0], grid.column(0)))] = False
         used[at] = False
+        if at == n_counters:
+            used[:at] = False
+        # Away from the labels, X1 with small counts is more likely a sample.
+        elif at and n_counters and header[0] != "X1" and len(set(grid.column(0))) == n_rows:
+            used[0] = False
     columns = Axis("column", header, headed, used & ~is_text, used & is_text)
     if not columns.counts.any():
         raise InputError(
@@ -85,8 +89,9 @@ def find_layout(sheet: Sheet, path: Path, request: Request) -> Layout:
     return Layout(grid, rows, columns, own_heading or header[at])
 
 
-def _counts_rows(heading: str, cells: list[str]) -> bool:
-    return is_row_counter(heading, cells) and len(set(cells)) == len(cells) and heading != "X1"
+def at_edges(marked: np.ndarray) -> np.ndarray:
+    """The marks in an unbroken run from the first line, or from the last."""
+    return np.minimum.accumulate(marked) | np.minimum.accumulate(marked[::-1])[::-1]
 
 
 def _refuse_unaligned(grid: Grid, rows: Axis, columns: Axis, at: int, path: Path) -> None:
@@ -110,7 +115,6 @@ def _rows(grid: Grid, labels: list[str], labelled: bool, columns: Axis, record: 
     numbers = grid.select(slice(None), np.flatnonzero(columns.counts))
     texts, absent = numbers.tally(TEXT, 1), numbers.tally(ABSENT, 1)
     no_numbers = texts + absent == columns.counts.sum()
-    outside = np.minimum.accumulate(no_numbers) | np.minimum.accumulate(no_numbers[::-1])[::-1]
     nameless = no_numbers & labelled & (np.array(labels, dtype=object) == "")
     # Below a header of several rows, pandas gives the index's name a row. The corner cell then names the columns.
     words = takewhile(lambda at: not re.search(r"\d", labels[at]), range(min(4, len(labels))))
@@ -121,7 +125,7 @@ def _rows(grid: Grid, labels: list[str], labelled: bool, columns: Axis, record: 
             record.note(f"Lines below the table were skipped: {examples(labels[at:])}.")
             nameless[at:] = True
             break
-    describes = outside & (texts > 1) & ~nameless
+    describes = at_edges(no_numbers) & (texts > 1) & ~nameless
     if heading is not None:
         describes[:heading], nameless[heading] = ~nameless[:heading], True
     return Axis("row", labels, labelled, ~describes & ~nameless, describes), "" if heading is None else labels[heading]

@@ -47,6 +47,11 @@ def is_summary(label: str) -> bool:
     return "_" in label and bool(_SUMMARY.fullmatch(label))
 
 
+def is_idxstats(n_values: int, labels: list[str]) -> bool:
+    """samtools gives each sequence's length, mapped reads and unmapped reads, and ends with "*" for no sequence."""
+    return n_values == 3 and labels[-1:] == ["*"]
+
+
 def find_tool(header: list[str], labels: list[str], path: Path, request: Request) -> Tool | None:
     keys = [column_key(name) for name in header[:20]]
     for key, what in _NOT_COUNTS.items():
@@ -67,7 +72,7 @@ def find_tool(header: list[str], labels: list[str], path: Path, request: Request
         first = header.index(_STRANDS[0]) if _STRANDS[0] in header else 1
         at = first + _STRANDS.index(request.choose(_STRANDS, _STRANDS[0], "strand", path))
         return Tool(STAR, {at: ""}, list(range(first, len(header))))
-    if labels[-1] == "*" and header[1:] == [""] * 3:  # the length, then mapped and unmapped reads
+    if is_idxstats(len(header) - 1, labels) and not any(header[1:]):
         return Tool("samtools idxstats", {2: ""}, [1, 3])
     if any(map(is_summary, labels[-6:] + labels[:6])):
         return Tool(HTSEQ, {})
