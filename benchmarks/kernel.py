@@ -8,11 +8,11 @@ from studies import load, show
 
 from topicbraid._jit import kernel
 from topicbraid.counts import as_counts
-from topicbraid.fitting.blocks import Block
-from topicbraid.fitting.lanes import LANES, total
-from topicbraid.fitting.lanes import load as vector
-from topicbraid.fitting.packing import aligned_zeros
-from topicbraid.fitting.tables import pilot_table
+from topicbraid.fitting.backends.local import Block
+from topicbraid.fitting.count_blocks import pilot_table
+from topicbraid.fitting.kernels.packing import aligned_zeros
+from topicbraid.fitting.kernels.simd import LANES, total
+from topicbraid.fitting.kernels.simd import load as vector
 
 # Vector operations for eight non-zeros, whatever K is: 7 additions to sum their products, a division, 13 for the
 # logarithm and 1 to add it up. Shuffles, loads, stores and indexing are not arithmetic, and are not counted.

@@ -79,7 +79,7 @@ def pilot(folder):
     ):
         train, test = split_counts(as_counts(counts), 0)
         for rows in usual, train.shape[0]:
-            with patch("topicbraid.fitting.tables._pilot_rows", return_value=rows):
+            with patch("topicbraid.fitting.count_blocks._pilot_rows", return_value=rows):
                 seconds, model = timed(tb.fit, train, 10)
             score = heldout_score(model, train, test)
             yield {"data": name, "pilot": f"{rows:,}", "CPU s": f"{seconds:.1f}", "score": f"{score:.4f}"}

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from ._errors import InputError
 from .counts import Counts
-from .feature_sets import set_mask
+from .features.matching import set_mask
 from .limits import check_threshold, check_whole
 from .model import TopicModel
 

@@ -11,11 +11,11 @@ from anndata import AnnData
 
 from ._errors import InputError, examples
 from .counts import Counts, CountsLike, as_counts
-from .io.record import Record
-from .io.stored import as_x
+from .counts.on_disk import as_x
+from .counts.record import Record
+from .features.taxonomy import symbols, taxon_names
+from .features.technical import technical_sets
 from .labels import sample_column
-from .taxa import symbols, taxon_names
-from .technical import technical_sets
 
 Where: TypeAlias = str | Iterable[str] | Mapping[str, Any] | pd.Series
 

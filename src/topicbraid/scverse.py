@@ -11,9 +11,9 @@ from anndata import AnnData
 from anndata.utils import make_index_unique
 
 from ._errors import InputError, examples, warn
+from .features.taxonomy import column_key, symbols
 from .labels import as_labels
 from .model import FitRecord, Run, TopicModel
-from .taxa import column_key, symbols
 
 USUAL_BASES = ("umap", "spatial", "tsne")
 _SETTINGS = ("alpha", "eta", "rng", "layer", "estimated")

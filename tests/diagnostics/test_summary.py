@@ -5,8 +5,8 @@ from numpy.testing import assert_allclose
 from scipy.spatial.distance import jensenshannon
 
 import topicbraid as tb
+from topicbraid.features.technical import technical_sets
 from topicbraid.model import FitRecord, Run
-from topicbraid.technical import technical_sets
 
 
 def raised(summary, flag):

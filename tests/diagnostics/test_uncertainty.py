@@ -7,7 +7,7 @@ from scipy.optimize import linear_sum_assignment
 
 import topicbraid as tb
 from topicbraid.diagnostics._curvature import BATCH, fill_information
-from topicbraid.diagnostics.uncertainty import draw_memberships, membership_errors, root_factors
+from topicbraid.diagnostics.intervals import draw_memberships, membership_errors, root_factors
 
 
 def fitted(**settings):

@@ -8,12 +8,12 @@ from fitting.twin import best_memberships, em_step, unit_rows
 from numpy.testing import assert_allclose
 from scipy import sparse
 
-from topicbraid.fitting.blocks import LocalRows
+from topicbraid.fitting.backends.local import LocalRows
+from topicbraid.fitting.count_blocks import hold
 from topicbraid.fitting.inference import infer_memberships, probabilities
-from topicbraid.fitting.merging import merge_down
+from topicbraid.fitting.kernels.packing import pack
 from topicbraid.fitting.optimiser import Ascent, State
-from topicbraid.fitting.packing import pack
-from topicbraid.fitting.tables import hold
+from topicbraid.fitting.search.merging import merge_down
 
 KS = [1, 3, 8, 9, 24, 33]
 

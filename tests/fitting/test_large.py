@@ -15,7 +15,7 @@ from scipy import sparse
 
 import topicbraid as tb
 from topicbraid.counts import as_counts
-from topicbraid.fitting import tables
+from topicbraid.fitting import count_blocks
 from topicbraid.fitting.heldout import heldout_score, split_counts
 
 
@@ -30,9 +30,9 @@ def matrix():
 @pytest.fixture
 def large(monkeypatch):
     """Shrink the sizes at which a table counts as large."""
-    monkeypatch.setattr(tables, "_pilot_rows", lambda *_: 400)
-    monkeypatch.setattr(tables, "LARGE_BLOCK", 50_000)
-    monkeypatch.setattr(tables, "KEPT_BYTES", 1_000_000)
+    monkeypatch.setattr(count_blocks, "_pilot_rows", lambda *_: 400)
+    monkeypatch.setattr(count_blocks, "LARGE_BLOCK", 50_000)
+    monkeypatch.setattr(count_blocks, "KEPT_BYTES", 1_000_000)
 
 
 @pytest.fixture(scope="module")

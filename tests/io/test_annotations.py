@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import topicbraid as tb
-from topicbraid.taxa import feature_labels
+from topicbraid.features.taxonomy import feature_labels
 
 DATES = pd.to_datetime(["2024-01-31", "2024-02-01", "2023-12-05"]).tolist()
 

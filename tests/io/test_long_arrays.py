@@ -9,7 +9,7 @@ from scipy import sparse
 import topicbraid as tb
 from topicbraid.counts import as_counts
 from topicbraid.io.formats import chunks, scans
-from topicbraid.io.reading import order_in_place
+from topicbraid.io.read import order_in_place
 
 COUNTS = np.random.default_rng(0).poisson(1, (301, 499)).astype(np.float32)
 LAYOUTS = {

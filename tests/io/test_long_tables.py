@@ -8,9 +8,10 @@ import pytest
 from count_files import assert_same, random_table
 
 import topicbraid as tb
-from topicbraid.io import blocks, delimited, text
-from topicbraid.io.formats.grid import read_grid
-from topicbraid.io.rows import open_sheet
+from topicbraid.io import text
+from topicbraid.io.table import delimited, tokeniser
+from topicbraid.io.table.grid import read_grid
+from topicbraid.io.table.rows import open_sheet
 
 NUMBERS = ["0"] * 12 + ["1", "25", "12345678", "123456789", "0.0", "1234.567", "1e+05", "007"]
 ODD_CELLS = [
@@ -27,7 +28,7 @@ def short_runs(monkeypatch):
     found = []
 
     def split_block(*arguments):
-        block = blocks.split_block(*arguments)
+        block = tokeniser.split_block(*arguments)
         found.extend(filter(None, [block]))
         return block
 

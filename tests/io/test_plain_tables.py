@@ -8,9 +8,9 @@ import pytest
 from count_files import assert_same, random_table
 
 import topicbraid as tb
+from topicbraid.features.taxonomy import feature_labels
 from topicbraid.io.inspection import describe
-from topicbraid.io.spreadsheet import table_text
-from topicbraid.taxa import feature_labels
+from topicbraid.storage.tsv import table_text
 
 CLEAN = "gene,a,b,c\nCD3E,1200,0,15\nLYZ,3,4410,0\nNKG7,0,18,25310\n"
 TABLE = pd.DataFrame([[1200, 3, 0], [0, 4410, 18], [15, 0, 25310]], list("abc"), ["CD3E", "LYZ", "NKG7"])

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import topicbraid as tb
-from topicbraid.taxa import feature_labels, symbols
+from topicbraid.features.taxonomy import feature_labels, symbols
 
 MANIFEST = Path(__file__).resolve().parents[3] / "shared" / "formats" / "MANIFEST.tsv"
 ROWS = list(csv.DictReader(MANIFEST.read_text().splitlines(), delimiter="\t")) if MANIFEST.exists() else []

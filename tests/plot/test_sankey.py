@@ -5,7 +5,7 @@ from matplotlib.colors import to_hex
 from numpy.testing import assert_allclose
 
 import topicbraid as tb
-from topicbraid.plot.layout import sankey_layout
+from topicbraid.plot.sankey_layout import sankey_layout
 
 
 def random_models(ks, seed=0):

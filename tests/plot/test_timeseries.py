@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import topicbraid as tb
-from topicbraid.plot.lanes import FILLED
 from topicbraid.plot.periods import are_periods, read_clock
+from topicbraid.plot.timeseries_panels import FILLED
 
 
 def model_of(seed=0, **columns):

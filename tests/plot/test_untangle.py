@@ -3,7 +3,7 @@ from itertools import combinations, pairwise, permutations, product
 import numpy as np
 import pytest
 
-from topicbraid.plot.layout import crossing, untangle
+from topicbraid.plot.sankey_layout import crossing, untangle
 
 
 def plain_crossing(weights, left, right):

@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 
 import topicbraid as tb
 from topicbraid.analysis import analyze_models
-from topicbraid.report import attachments, formats, render_report
+from topicbraid.report import attachments, formatting, render_report
 from topicbraid.report.timecourse import POOLED_TIMES, WIDTH, time_course
 from topicbraid.results import Results
 
@@ -118,7 +118,7 @@ def test_time_course_of_dates_and_words(time, ticks):
     [(0, "0%"), (1e-9, "<0.001%"), (0.00052, "0.052%"), (0.3734, "37.3%"), (0.99999, ">99.9%"), (1, "100.0%")],
 )
 def test_percentages_never_round_some_to_none_or_most_to_all(fraction, text):
-    assert formats.percent(fraction) == text
+    assert formatting.percent(fraction) == text
 
 
 @pytest.mark.parametrize("time", [[3, 3], [np.nan, np.nan], [np.inf, 1]])

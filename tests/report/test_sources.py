@@ -11,7 +11,7 @@ from topicbraid.analysis import analyze_models
 from topicbraid.analysis.folder import OutputFolder
 from topicbraid.analysis.result import redraw
 from topicbraid.plot import canvas
-from topicbraid.plot.sources import top_labels
+from topicbraid.plot.styling import top_labels
 from topicbraid.report.cards import topic_cards
 
 

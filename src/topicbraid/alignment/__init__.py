@@ -1,6 +1,6 @@
 """Follow topics from one model to the next."""
 
-from .aligning import align, align_replicates
-from .result import Alignment
+from ._align import align, align_replicates
+from .alignment import Alignment
 
 __all__ = ["Alignment", "align", "align_replicates"]

@@ -1,7 +1,7 @@
 """The whole job in order: sweep, choose K, align, diagnose; write and reopen its folder."""
 
-from .foreign import analyze_models
-from .job import analyze
+from ._analyze import analyze
+from ._analyze_models import analyze_models
 from .result import Analysis
 
 __all__ = ["Analysis", "analyze", "analyze_models"]

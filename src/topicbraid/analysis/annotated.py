@@ -9,9 +9,9 @@ from anndata.io import read_elem, sparse_dataset, write_elem
 from scipy import sparse
 
 from ..counts import as_counts
-from ..io.atomic import writing_hdf5
 from ..results import Results
 from ..scverse import annotate
+from ..storage.atomic import writing_hdf5
 from .folder import OutputFolder
 from .progress import stage
 from .result import Analysis

@@ -4,9 +4,9 @@ import re
 from pathlib import Path
 from typing import Any
 
-from ..io import storage
-from ..io.spreadsheet import matrix_pieces, table_pieces, write_pieces
 from ..results import Results
+from ..storage import ensemble_file
+from ..storage.tsv import matrix_pieces, table_pieces, write_pieces
 from .progress import stage
 from .results_file import RESULTS_FILE, write_results
 
@@ -17,7 +17,7 @@ def certain_files(models: list[Any]) -> list[str]:
     """Files that every run of these models writes, so that a clash with them can be refused before it starts."""
     tables = ["topics", "edges", "by_k", "top_features", "prevalence_curve", "checks", "samples", "intervals"]
     tables += [f"{stem}_{part}" for stem in _stems(models) for part in ("memberships", "topics")]
-    others = [REPORT_FILE, storage.ENSEMBLE_FILE, RESULTS_FILE, "figures/alignment.svg", "figures/alignment.png"]
+    others = [REPORT_FILE, ensemble_file.ENSEMBLE_FILE, RESULTS_FILE, "figures/alignment.svg", "figures/alignment.png"]
     return others + [f"{stem}.tsv" for stem in tables]
 
 
@@ -25,7 +25,7 @@ def write_models(folder: Path, results: Results) -> None:
     """What does not change when a run is drawn again."""
     with stage("Saving the models"):
         if results.ensemble is not None:
-            storage.save(results.ensemble, folder / storage.ENSEMBLE_FILE)
+            ensemble_file.save(results.ensemble, folder / ensemble_file.ENSEMBLE_FILE)
         write_results(folder / RESULTS_FILE, results)
         (folder / "models").mkdir()
         for stem, model in zip(_stems(list(results.models)), results.models.values(), strict=True):
@@ -41,8 +41,8 @@ def write_views(folder: Path, results: Results) -> None:
         for stem, table in results.output_tables().items():
             write_pieces(folder / f"{stem}.tsv", table_pieces(table))
     with stage("Drawing the figures"):
-        from ..plot.gallery import standard_figures
-        from ..plot.saving import figure_bytes
+        from ..plot._figure_bytes import figure_bytes
+        from ..plot._standard_figures import standard_figures
 
         (folder / "figures").mkdir()
         drawings = {}

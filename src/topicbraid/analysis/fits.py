@@ -11,7 +11,7 @@ from ..fitting import sweep
 from ..model import Ensemble, TopicModel
 from .progress import announce
 from .request import digest
-from .saved_fits import SavedFits
+from .resuming import SavedFits
 
 
 @dataclass

@@ -10,8 +10,8 @@ import h5py
 from filelock import FileLock, Timeout
 
 from .._errors import InputError, examples
-from ..io import switching
-from ..io.storage import as_path
+from ..storage import switching
+from ..storage.ensemble_file import as_path
 from .manifest import MANIFEST_FILE, Manifest, file_digest
 
 WORK_FOLDER = ".topicbraid"

@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from .._errors import InputError
-from ..io.storage import FORMAT_VERSION, check_version
+from ..storage.ensemble_file import FORMAT_VERSION, check_version
 
 MANIFEST_FILE = "run.json"
 _FORMAT = "topicbraid run"

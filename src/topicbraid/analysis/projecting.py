@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from .._errors import InputError
-from ..io.storage import load
 from ..model import TopicModel
+from ..storage.ensemble_file import load
 from .folder import is_among
 from .result import Analysis
 

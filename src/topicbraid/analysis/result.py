@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .._errors import InputError
-from ..io import storage
-from ..io.switching import is_switching
 from ..model.notebook import html_summary
 from ..results import Results
+from ..storage import ensemble_file
+from ..storage.switching import is_switching
 from . import files
 from .folder import OutputFolder
 from .manifest import MANIFEST_FILE, Manifest
@@ -68,9 +68,9 @@ class Analysis(Results):
                 f"{output.path} is not the folder of a finished run: its {MANIFEST_FILE} is absent or damaged. "
                 "Name the folder that the run wrote or, if the run was stopped, start it again."
             )
-        fitted = storage.ENSEMBLE_FILE in manifest.files
-        ensemble = storage.load(output.path / storage.ENSEMBLE_FILE) if fitted else None
-        for name in [RESULTS_FILE] + [storage.ENSEMBLE_FILE] * fitted:
+        fitted = ensemble_file.ENSEMBLE_FILE in manifest.files
+        ensemble = ensemble_file.load(output.path / ensemble_file.ENSEMBLE_FILE) if fitted else None
+        for name in [RESULTS_FILE] + [ensemble_file.ENSEMBLE_FILE] * fitted:
             if not manifest.vouches_for(output.path, name):
                 raise InputError(
                     f"{output.path / name} is absent, damaged or from another run. Restore it, or run again."

@@ -7,19 +7,19 @@ import h5py
 
 from ..alignment import Alignment
 from ..diagnostics.choice import Choice
-from ..io import storage
-from ..io.stored_values import read_frame, read_json, write_frame, write_json
 from ..model import Ensemble
 from ..results import Results
+from ..storage import ensemble_file
+from ..storage.hdf5_values import read_frame, read_json, write_frame, write_json
 
 RESULTS_FILE = "results.h5"
 
 
 def write_results(path: Path, results: Results) -> None:
-    with storage.create(path, "results") as file:
+    with ensemble_file.create(path, "results") as file:
         write_json(file, "model_names", list(results.models))
         if results.ensemble is None:
-            storage.write_models(file, enumerate(results.models.values()))
+            ensemble_file.write_models(file, enumerate(results.models.values()))
         if results.choice is not None:
             write_choice(file, results.choice)
         tables, alignments = (file.create_group(name, track_order=True) for name in ("tables", "alignments"))
@@ -36,8 +36,8 @@ def write_results(path: Path, results: Results) -> None:
 
 def read_results(path: Path, ensemble: Ensemble | None) -> dict[str, Any]:
     """The fields of `Results` that the file holds."""
-    with storage.opened(path, "results") as file:
-        fitted = storage.read_models(file) if ensemble is None else ensemble.values()
+    with ensemble_file.opened(path, "results") as file:
+        fitted = ensemble_file.read_models(file) if ensemble is None else ensemble.values()
         models = dict(zip(read_json(file, "model_names"), fitted, strict=True))
         alignments = {
             method: Alignment(

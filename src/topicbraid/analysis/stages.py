@@ -8,10 +8,10 @@ import pandas as pd
 from .._parallel import map_threads
 from ..alignment import Alignment, align, align_replicates
 from ..counts import Counts
+from ..counts.record import Record
 from ..diagnostics.choice import Choice
 from ..diagnostics.examination import examine
 from ..fitting import log_likelihood
-from ..io.record import Record
 from ..model import Ensemble
 from . import request
 from .fits import Fits, warn_about

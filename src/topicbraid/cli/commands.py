@@ -64,7 +64,7 @@ def run(
         from ..analysis.folder import OutputFolder
         from ..analysis.progress import KeptWarnings, stage
         from ..filtering import filter_counts
-        from ..io.model_tables import read_model_table
+        from ..io.models.model_tables import read_model_table
 
         inputs = [*counts, reading.metadata, reading.taxonomy, writing.names, diagnosing.ambient]
         folder = OutputFolder.at(output, writing.overwrite, inputs, reserved=[ANNOTATED_FILE] * annotate)
@@ -161,8 +161,8 @@ def project(
     with session(messages):
         from .. import fitting
         from ..analysis.projecting import check_target, saved_model
-        from ..io.atomic import replacing
-        from ..io.spreadsheet import matrix_pieces, write_pieces
+        from ..storage.atomic import replacing
+        from ..storage.tsv import matrix_pieces, write_pieces
 
         if output is not None:
             check_target(output, overwrite, [folder, *counts])
@@ -202,7 +202,7 @@ def align(
         from ..analysis import analyze_models
         from ..analysis.folder import OutputFolder
         from ..analysis.progress import KeptWarnings
-        from ..io.foreign import read_models
+        from ..io.models.read_models import read_models
 
         with KeptWarnings(at_once=True):
             analysis = analyze_models(read_models(files), title=title, **vars(aligning))
@@ -212,7 +212,7 @@ def align(
 
 
 def _read(paths: list[Path], reading: Reading) -> Any:
-    from ..io.reading import order_in_place, read
+    from ..io.read import order_in_place, read
 
     options: dict[str, Any] = vars(reading) | {"backed": "auto" if reading.backed is None else reading.backed}
     return order_in_place(read(paths, **options))

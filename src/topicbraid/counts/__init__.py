@@ -1,6 +1,6 @@
 """Counts, validated once at the door into one labelled type that is read in sparse row chunks."""
 
-from .sources import CHUNK_SIZE, DaskSource, cut_rows, read_rows
+from .row_sources import CHUNK_SIZE, DaskSource, cut_rows, read_rows
 from .table import Counts
 from .validation import CountsLike, as_counts, check_shape
 

@@ -11,7 +11,7 @@ import pandas as pd
 from scipy import sparse
 
 from .._parallel import stop_if_cancelled
-from .sources import CHUNK_SIZE, canonical, cut_rows, map_rows, pick, read_rows, select_lazily, wrap_csr
+from .row_sources import CHUNK_SIZE, canonical, cut_rows, map_rows, pick, read_rows, select_lazily, wrap_csr
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,7 +12,7 @@ from scipy import sparse
 from .._errors import InputError, examples
 from ..labels import as_labels
 from ..limits import MAX_COUNT, MAX_FEATURES, MAX_SAMPLES
-from .sources import CHUNK_SIZE, DaskSource, canonical, cut_rows, read_rows
+from .row_sources import CHUNK_SIZE, DaskSource, canonical, cut_rows, read_rows
 from .table import Counts, Values, tally
 
 logger = logging.getLogger(__name__)

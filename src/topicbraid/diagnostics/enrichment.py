@@ -8,14 +8,14 @@ from scipy import sparse
 
 from .._errors import InputError, examples
 from ..counts import CountsLike
-from ..feature_sets import set_matrix
+from ..features.matching import set_matrix
+from ..features.taxonomy import feature_labels, symbols
 from ..io.gene_sets import GeneSets, read_gene_sets
 from ..limits import check_whole
 from ..model import TopicModel, check_model
-from ..taxa import feature_labels, symbols
 from ._arguments import matched
-from .features import feature_scores, highest, overall_frequencies
 from .multiplicity import q_values
+from .top_features import feature_scores, highest, overall_frequencies
 
 
 def enrich(model: TopicModel, gene_sets: GeneSets, *, n: int = 100, counts: CountsLike | None = None) -> pd.DataFrame:

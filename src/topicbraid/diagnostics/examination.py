@@ -13,21 +13,21 @@ from .. import checks
 from .._errors import InputError, warn
 from .._parallel import stop_if_cancelled
 from ..counts import Counts, CountsLike
+from ..features.taxonomy import feature_labels
 from ..io.gene_sets import GeneSets, read_gene_sets
 from ..labels import sample_column
 from ..limits import check_threshold
 from ..model import Ensemble, TopicModel
-from ..taxa import feature_labels
 from ._arguments import Column, Columns, columns, matched
 from .association import associations, is_quantity
+from .deviance import deviance
 from .enrichment import SetCollection
-from .features import overall_frequencies
 from .flags import Profile, gather
-from .predictive import predictive_check
-from .presence import prevalence_curve, prevalence_table
-from .residuals import deviance
+from .intervals import Errors, membership_errors
+from .predictive_check import predictive_check
+from .prevalence import prevalence_curve, prevalence_table
 from .summary import Evidence, leading_features, summary_table
-from .uncertainty import Errors, membership_errors
+from .top_features import overall_frequencies
 
 BATCH_WORDS = re.compile(r"batch|(?<![a-z])(?:run|lane|plate|library|flowcell|kit|chemistry)(?![a-z])", re.IGNORECASE)
 N_FEATURES = 15

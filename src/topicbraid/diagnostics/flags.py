@@ -9,11 +9,11 @@ import pandas as pd
 
 from .._errors import InputError, examples, warn
 from ..divergence import jensen_shannon
-from ..feature_sets import set_matrix
+from ..features.matching import set_matrix
+from ..features.technical import technical_sets as built_in_sets
 from ..io.gene_sets import GeneSets, read_gene_sets
 from ..labels import levels
 from ..model import TopicModel
-from ..technical import technical_sets as built_in_sets
 from ._arguments import indicator
 
 SET_ODDS, SET_WEIGHT = 2.0, 0.05

@@ -7,18 +7,18 @@ import numpy as np
 import pandas as pd
 
 from ..counts import CountsLike
+from ..features.taxonomy import feature_labels
 from ..io.gene_sets import GeneSets
 from ..labels import sample_column
 from ..limits import check_threshold
 from ..model import TopicModel, check_model
-from ..taxa import feature_labels
 from ._arguments import Column, Columns, columns, matched
 from .description import describe
-from .features import overall_frequencies, ranked_features
 from .flags import Profile, Screen, gather
-from .presence import prevalence_table
-from .restarts import stability
-from .uncertainty import Errors, membership_errors
+from .intervals import Errors, membership_errors
+from .prevalence import prevalence_table
+from .stability import stability
+from .top_features import overall_frequencies, ranked_features
 
 
 def summarize(

@@ -1,7 +1,7 @@
 """Fit topic models, and place new samples on them."""
 
-from .projection import log_likelihood, project
-from .settings import check_ks
-from .sweeping import fit, sweep
+from ._project import log_likelihood, project
+from ._sweep import fit, sweep
+from .fit_options import check_ks
 
 __all__ = ["check_ks", "fit", "log_likelihood", "project", "sweep"]

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy import sparse
 
-from .blocks import Block
-from .kernels import row_probabilities
-from .packing import aligned_zeros, normalised, pack, padded, plain_indices
+from .backends.local import Block
+from .kernels.em import row_probabilities
+from .kernels.packing import aligned_zeros, normalised, pack, padded, plain_indices
 
 SMALLEST_WEIGHT = 1e-18  # a feature that no topic holds then counts equally for all
 TOLERANCE = 1e-5

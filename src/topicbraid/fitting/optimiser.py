@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .blocks import Rows
-from .kernels import step_topics
-from .packing import aligned_zeros, from_logs, to_logs
-from .tables import Table
+from .backends.local import Rows
+from .count_blocks import Table
+from .kernels.em import step_topics
+from .kernels.packing import aligned_zeros, from_logs, to_logs
 
 WINDOW = 8  # passes over which the gain is averaged
 

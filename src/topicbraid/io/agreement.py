@@ -3,10 +3,10 @@
 import pandas as pd
 
 from .._errors import InputError
-from ..taxa import column_key, lineages
-from .formats.parsed import Parsed
-from .formats.tools import HTSEQ
-from .names import TAXON_PREFIX
+from ..columns.known_names import TAXON_PREFIX
+from ..features.taxonomy import column_key, lineages
+from .parsed import Parsed
+from .table.tools import HTSEQ
 
 _SEQUENCE_COLUMNS = ("sequence", "seq", "representativesequence")
 

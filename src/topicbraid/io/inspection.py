@@ -6,8 +6,8 @@ from anndata import AnnData
 
 from .._errors import examples
 from ..counts import as_counts
-from ..taxa import feature_labels, rank_columns
-from .record import Record, plural
+from ..counts.record import Record, plural
+from ..features.taxonomy import feature_labels, rank_columns
 
 
 def describe(adata: AnnData) -> list[str]:

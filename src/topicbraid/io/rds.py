@@ -11,9 +11,9 @@ import pandas as pd
 import rdata
 
 from .._errors import InputError, examples
-from .delimited import Row
 from .files import read_bytes, reading
-from .rows import cell_text
+from .table.delimited import Row
+from .table.rows import cell_text
 
 
 @dataclass

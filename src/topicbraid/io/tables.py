@@ -3,7 +3,7 @@
 import pandas as pd
 
 from .files import PathLike, existing, reading
-from .rows import clean_all, full_rows, open_sheet
+from .table.rows import clean_all, full_rows, open_sheet
 
 
 def read_table(path: PathLike) -> pd.DataFrame:

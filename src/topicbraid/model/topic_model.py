@@ -9,9 +9,9 @@ import pandas as pd
 
 from .._errors import InputError
 from ..counts import Counts, CountsLike, as_counts
+from ..features.taxonomy import feature_labels
 from ..labels import as_labels, positions
 from ..limits import check_whole
-from ..taxa import feature_labels
 from .conversion import Tables, as_distributions, normalise, scale_factors, topic_ids, unlabelled
 from .notebook import html_summary
 

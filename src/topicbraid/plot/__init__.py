@@ -1,15 +1,15 @@
 """Figures, on matplotlib. A plot of one panel takes ``ax`` and returns it; a plot of several returns its Figure."""
 
+from ._alignment import alignment
+from ._choice import choice
+from ._embedding import embedding
+from ._figure_bytes import figure_bytes
+from ._predictive_check import predictive_check
+from ._standard_figures import standard_figures
+from ._structure import memberships, structure
+from ._timeseries import timeseries
+from ._topics import topics
 from .colours import path_colours
-from .coordinates import embedding
-from .course import timeseries
-from .curves import choice
-from .gallery import standard_figures
-from .ratios import predictive_check
-from .samples import memberships, structure
-from .sankey import alignment
-from .saving import figure_bytes
-from .weights import topics
 
 __all__ = [
     "alignment",

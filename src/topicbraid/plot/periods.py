@@ -11,11 +11,11 @@ from matplotlib import dates
 from matplotlib.axes import Axes
 
 from .._errors import InputError, examples
-from ..io.columns import typed
-from ..io.record import Record
+from ..columns.parsing import typed
+from ..counts.record import Record
 from . import canvas
 from .canvas import MUTED, SMALL, shown, widest, write
-from .sources import shown_levels
+from .styling import shown_levels
 
 MOST_PERIODS = 12
 SHADES = ("#d6d6d6", "#ededed")

@@ -12,11 +12,11 @@ import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
-from ..io.spreadsheet import table_text
+from ..features.taxonomy import feature_labels, rank_columns, symbols
 from ..results import Results
-from ..taxa import feature_labels, rank_columns, symbols
+from ..storage.tsv import table_text
 from .cards import Card
-from .formats import percent
+from .formatting import percent
 
 # Together these keep the file small enough to send. What is left out is in the output folder.
 MOST_CHARACTERS = 3_000_000  # in all the figures

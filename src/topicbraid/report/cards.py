@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..plot.sources import told_apart
+from ..plot.styling import told_apart
 from ..results import Results
-from .formats import percent, polyline
+from .formatting import percent, polyline
 
 N_FEATURES, N_GENE_SETS, N_LEVELS = 10, 5, 12
 N_NAMED = 3

@@ -8,11 +8,11 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from ..io.record import plural
+from ..counts.record import plural
 from ..plot.colours import path_colours
-from ..plot.sources import model_title, styled_model
+from ..plot.styling import model_title, styled_model
 from ..results import Results
-from . import formats
+from . import formatting
 from .attachments import inline_figures, packed_tables, search_index
 from .cards import largest, topic_cards
 from .explanations import CHECKS, EXPLANATIONS
@@ -30,8 +30,15 @@ _environment = Environment(
 _environment.filters |= {
     function.__name__: function
     for function in (
-        *(formats.percent, formats.fixed, formats.significant, formats.whole, formats.listed, formats.ranges),
-        *(formats.breakable, largest, plural, model_title),
+        *(
+            formatting.percent,
+            formatting.fixed,
+            formatting.significant,
+            formatting.whole,
+            formatting.listed,
+            formatting.ranges,
+        ),
+        *(formatting.breakable, largest, plural, model_title),
     )
 }
 

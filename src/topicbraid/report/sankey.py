@@ -11,10 +11,10 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize, to_hex
 
 from ..alignment import Alignment
+from ..plot._alignment import THINNEST
 from ..plot.canvas import RULE, spaced
 from ..plot.colours import SCORE_MAP, path_colours
-from ..plot.layout import sankey_layout
-from ..plot.sankey import THINNEST
+from ..plot.sankey_layout import sankey_layout
 
 LABEL_HEIGHT, TOPIC_HEIGHT, LEAST_HEIGHT = 20, 17, 370  # pixels
 

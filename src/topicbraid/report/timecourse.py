@@ -10,12 +10,12 @@ from scipy import sparse
 
 from .._errors import InputError
 from ..model import TopicModel
+from ..plot._timeseries import MOST_SUBJECTS, group_roles
 from ..plot.canvas import few_ticks
-from ..plot.course import MOST_SUBJECTS, group_roles
 from ..plot.periods import Clock, read_clock, subject_periods, typical_periods
-from ..plot.sources import shown_levels
+from ..plot.styling import shown_levels
 from ..results import Results
-from .formats import polyline
+from .formatting import polyline
 
 WIDTH = 400
 MOST_TIMES, POOLED_TIMES = 100, 30  # in one subject's line, and in that of many

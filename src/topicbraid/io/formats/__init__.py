@@ -7,7 +7,7 @@ from pathlib import Path
 from ..._errors import InputError, examples
 from ...limits import MAX_HELD_BYTES
 from ..files import kind_of, open_bytes, reading
-from .parsed import Parsed, Request
+from ..parsed import Parsed, Request
 
 
 def parse(path: Path, request: Request) -> Parsed:

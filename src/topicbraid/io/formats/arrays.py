@@ -9,9 +9,9 @@ from scipy import sparse
 from ..._errors import InputError
 from ..._parallel import map_threads
 from ...counts import CHUNK_SIZE
+from ...counts.on_disk import StoredRows
 from ...limits import MAX_PACKING_RATIO
 from ..files import check_unpacked, reading
-from ..stored import StoredRows
 from .chunks import Chunks
 from .scans import are_positions
 

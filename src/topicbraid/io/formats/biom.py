@@ -14,14 +14,14 @@ from scipy import sparse
 
 from ..._errors import InputError
 from ...counts import check_shape
-from ..annotations import typed_table
+from ...counts.record import Record
 from ..files import read_artifact
-from ..record import Record
-from ..rows import cell_text
+from ..metadata import typed_table
+from ..parsed import Parsed, Request, labelled
+from ..table.rows import cell_text
 from ..text import read_text
 from .arrays import compressed_rows, nonzeros, texts
 from .hdf5 import open_hdf5
-from .parsed import Parsed, Request, labelled
 
 _DATA = re.compile(r'"data"\s*:\s*\[\s*(?=\[\s*\d)')
 _DATA_END = re.compile(r"\]\s*\]")

@@ -14,10 +14,10 @@ from anndata.experimental import read_dispatched
 from ..._errors import InputError, examples
 from ..._parallel import side_by_side
 from ...counts import check_shape
+from ...counts.record import Record
 from ...limits import STREAM_ABOVE_BYTES
-from ..record import Record
+from ..parsed import Parsed, Request, labelled
 from .arrays import check_declared, compressed_rows, dense_rows, texts
-from .parsed import Parsed, Request, labelled
 
 
 def read_zarr(path: Path, request: Request) -> Parsed:

@@ -6,10 +6,10 @@ from typing import Any
 import pandas as pd
 
 from ...counts import check_shape
-from ...taxa import column_key
+from ...features.taxonomy import column_key
+from ..parsed import Parsed, Request, labelled, numbered
 from .arrays import check_declared, dense_rows, texts
 from .h5ad import find_counts
-from .parsed import Parsed, Request, labelled, numbered
 
 _SAMPLE_IDS = ("cellid", "obsnames", "cellname", "cellnames", "barcode", "colnames")
 _FEATURE_IDS = (

@@ -8,20 +8,20 @@ import pandas as pd
 from scipy import sparse
 
 from ..._errors import InputError, examples
-from ...taxa import column_key
-from ..annotations import typed_table
+from ...columns.numbers import parse_numbers
+from ...counts.record import Record
+from ...features.taxonomy import column_key
+from ..combine import source_name
 from ..files import kind_of
-from ..numbers import parse_numbers
-from ..record import Record
-from ..rows import Sheet, open_sheet
-from ..sources import source_name
-from .extras import mark_extras, refuse_metadata, refuse_stacked_ranks, unnamed_total
-from .fractions import mark_fractional_lines
-from .grid import NUMBER, TEXT, Grid
-from .layout import Axis, Layout, find_layout
-from .orientation import orient
-from .parsed import Parsed, Request, labelled, numbered
-from .tools import STAR, Tool, as_mothur_shared, find_tool, one_mothur_label
+from ..metadata import typed_table
+from ..parsed import Parsed, Request, labelled, numbered
+from ..table.extras import mark_extras, refuse_metadata, refuse_stacked_ranks, unnamed_total
+from ..table.fractions import mark_fractional_lines
+from ..table.grid import NUMBER, TEXT, Grid
+from ..table.layout import Axis, Layout, find_layout
+from ..table.orientation import orient
+from ..table.rows import Sheet, open_sheet
+from ..table.tools import STAR, Tool, as_mothur_shared, find_tool, one_mothur_label
 
 _UNNAMED_SAMPLE = ("", "x", "v2", "count", "counts", "reads", "readcount", "abundance", "value")
 

@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 
 from ...counts import check_shape
+from ..parsed import Parsed, Request, labelled, numbered
 from ..rds import RMatrix, read_rds, table_rows
-from ..rows import find_header
+from ..table.orientation import orient
+from ..table.rows import find_header
 from .arrays import checked_csr, nonzeros
-from .orientation import orient
-from .parsed import Parsed, Request, labelled, numbered
 from .plain import read_sheet
 
 

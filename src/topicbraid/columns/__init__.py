@@ -1,0 +1,1 @@
+"""Columns of sample metadata: their types, and what they mean for a study."""

@@ -1,0 +1,43 @@
+"""Counts that stay on disk, in a form that AnnData accepts as ``X``."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from anndata.abc import CSRDataset
+from scipy import sparse
+
+from .._errors import InputError
+from . import Counts
+
+
+@CSRDataset.register  # not a subclass: newer anndata would then require methods for writing
+class StoredRows:
+    """A matrix of which runs of rows are read on demand."""
+
+    format, ndim = "csr", 2
+
+    def __init__(
+        self, read: Callable[[slice], sparse.csr_array], indptr: np.ndarray, n_columns: int, dtype: np.dtype
+    ) -> None:
+        self.read, self.shape, self.dtype = read, (len(indptr) - 1, n_columns), dtype
+        self.group = {"indptr": indptr}  # where anndata's own datasets keep it
+
+    def __getitem__(self, index: Any) -> sparse.csr_array:
+        rows, columns = index if isinstance(index, tuple) else (index, slice(None))
+        if not isinstance(rows, slice) or rows.step not in (None, 1):
+            raise InputError("Counts on disk are read in runs of rows. To choose samples, use filter_counts.")
+        start, stop, _ = rows.indices(self.shape[0])
+        block = self.read(slice(start, max(start, stop)))
+        return block if isinstance(columns, slice) and columns == slice(None) else block[:, columns]
+
+    def to_memory(self) -> sparse.csr_array:
+        return self[:]
+
+
+def as_x(counts: Counts) -> Any:
+    """The counts' matrix for an AnnData: a ``csr_matrix``, which all of scanpy accepts, or rows on disk."""
+    if counts.in_memory:
+        return sparse.csr_matrix(counts.source)
+    indptr = np.append(0, np.cumsum(counts.nonzeros))
+    return StoredRows(counts.rows, indptr, counts.shape[1], counts.rows(slice(0, 1)).dtype)

@@ -1,0 +1,115 @@
+"""Run the steps of a fit on Dask workers.
+
+Every task is a pure function of earlier tasks, so the scheduler can work out again whatever a lost worker held.
+"""
+
+import copy
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import dask
+import numpy as np
+
+from ...counts import DaskSource
+from ..kernels.packing import Packed, aligned_zeros, pack
+from ..search.sketch import Pilot
+from .local import Block, Rows
+
+
+def remote_runner(client: Any, pilot: Pilot) -> Callable[..., Any]:
+    """``run(step, *arguments)`` gives ``step(pilot, *arguments)``, worked out on a worker."""
+    # Scattered data would be lost with the workers that held them. The scheduler keeps a task's arguments.
+    sent = client.submit(copy.copy, pilot, pure=False)
+    return lambda step, *arguments: client.submit(step, sent, *arguments, pure=False).result()
+
+
+def remote_rows(
+    client: Any, source: DaskSource, spans: list[slice], places: np.ndarray
+) -> Callable[[np.ndarray, float], Rows]:
+    """Pack the counts on the workers once, for every fit."""
+    shared = dask.delayed(places)
+    parts = client.compute([dask.delayed(_pack)(source.deferred(span), shared) for span in spans])
+    return partial(RemoteRows, client, parts, spans)
+
+
+class RemoteRows:
+    """Blocks that stay on the workers. A pass sends them the topics, and gets back their statistics."""
+
+    def __init__(
+        self, client: Any, parts: list[Any], spans: list[slice], memberships: np.ndarray, alpha: float
+    ) -> None:
+        self.client, self.accepted = client, False
+        # A uniform start is a broadcast of one row, and only that row need be sent.
+        own = [memberships[:1] if memberships.strides[0] == 0 else memberships[span] for span in spans]
+        self.results = client.map(_begin, parts, own, alpha=alpha, pure=False)
+
+    def _advance(self, function: Callable[..., Any], *arguments: Any) -> None:
+        sent = self.client.submit(_bundle, self.accepted, *arguments, pure=False)
+        self.results = self.client.map(function, self.results, [sent] * len(self.results), pure=False)
+        self.accepted = False
+
+    def _gather(self, function: Callable[..., Any], **options: Any) -> list[Any]:
+        return self.client.gather(self.client.map(function, self.results, pure=False, **options))
+
+    def step(self, weights: np.ndarray, scale: np.ndarray, momentum: float, statistics: np.ndarray) -> float:
+        self._advance(_step, weights, scale, momentum)
+        objective = 0.0
+        for part, own in self._gather(_statistics):
+            objective += part
+            statistics += own
+        return objective
+
+    def accept(self) -> None:
+        self.accepted = True
+
+    def settle(self, weights: np.ndarray, scale: np.ndarray, tolerance: float) -> None:
+        self._advance(_settle, weights, scale, tolerance)
+        self._gather(_statistics)
+
+    def memberships(self) -> np.ndarray:
+        return np.vstack(self._gather(_memberships, accepted=self.accepted))
+
+
+# A result lists the block's counts beside the block and its output: Dask then sees its size, and leaves it in place.
+Result = tuple[tuple[np.ndarray, ...], Block, Any]
+
+
+def _pack(matrix: Any, places: np.ndarray) -> tuple[np.ndarray, ...]:
+    return tuple(pack(matrix, places))
+
+
+def _bundle(*arguments: Any) -> tuple[Any, ...]:
+    return arguments
+
+
+def _begin(part: tuple[np.ndarray, ...], memberships: np.ndarray, alpha: float) -> Result:
+    packed = Packed(*part)
+    return part, Block(packed, np.broadcast_to(memberships, (packed.n_rows, memberships.shape[1])), alpha), None
+
+
+def _successor(result: Result, accepted: bool) -> Block:
+    block = result[1].copy()
+    if accepted:
+        block.accept()
+    return block
+
+
+def _step(result: Result, sent: tuple[Any, ...]) -> Result:
+    accepted, weights, scale, momentum = sent
+    block, statistics = _successor(result, accepted), aligned_zeros(*weights.shape)
+    return result[0], block, (block.step(weights, scale, momentum, statistics), statistics)
+
+
+def _settle(result: Result, sent: tuple[Any, ...]) -> Result:
+    block = _successor(result, sent[0])
+    block.settle(*sent[1:])
+    return result[0], block, None
+
+
+def _statistics(result: Result) -> Any:
+    return result[2]
+
+
+def _memberships(result: Result, accepted: bool) -> np.ndarray:
+    return _successor(result, accepted).memberships()

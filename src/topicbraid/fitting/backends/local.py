@@ -1,0 +1,96 @@
+"""The rows' side of a fit: topics in, summed statistics out."""
+
+import copy
+from collections.abc import Callable
+from typing import Protocol
+
+import numpy as np
+
+from ..._parallel import map_threads, stop_if_cancelled
+from ..count_blocks import Table
+from ..kernels.em import settle_rows, step_rows
+from ..kernels.packing import Packed, aligned_zeros, from_logs, to_logs, workspace
+
+MAX_SETTLING_STEPS = 2000
+
+
+class Block:
+    """Some rows' counts, memberships and momentum. Without a step's acceptance, the step is rolled back."""
+
+    def __init__(self, part: Packed | Callable[[], Packed], memberships: np.ndarray, alpha: float) -> None:
+        self.part, self.alpha, self.k = part, float(alpha), memberships.shape[1]
+        self.now = to_logs(memberships)
+        self.before = self.now.copy()
+        self.work = workspace(self.k)
+
+    def copy(self) -> "Block":
+        """The same counts, with its own memberships."""
+        twin = copy.copy(self)
+        twin.now, twin.before, twin.work = self.now.copy(), self.before.copy(), workspace(self.k)
+        return twin
+
+    def _counts(self) -> Packed:
+        stop_if_cancelled()
+        return self.part if isinstance(self.part, Packed) else self.part()
+
+    def step(self, weights: np.ndarray, scale: np.ndarray, momentum: float, statistics: np.ndarray) -> float:
+        state = self.now, self.before, momentum, self.alpha
+        return step_rows(self._counts(), weights, scale, *state, statistics, *self.work)
+
+    def accept(self) -> None:
+        self.now, self.before = self.before, self.now
+
+    def settle(self, weights: np.ndarray, scale: np.ndarray, tolerance: float) -> None:
+        state = self.now, self.before, self.alpha
+        settle_rows(self._counts(), weights, scale, *state, tolerance, MAX_SETTLING_STEPS, *self.work)
+
+    def memberships(self) -> np.ndarray:
+        """As expected counts plus pseudo-counts."""
+        return from_logs(self.now, self.k)
+
+
+class Rows(Protocol):
+    """All the blocks of one fit, wherever they are."""
+
+    def step(self, weights: np.ndarray, scale: np.ndarray, momentum: float, statistics: np.ndarray) -> float: ...
+    def accept(self) -> None: ...
+    def settle(self, weights: np.ndarray, scale: np.ndarray, tolerance: float) -> None: ...
+    def memberships(self) -> np.ndarray: ...
+
+
+class LocalRows:
+    """Blocks in this process. Their statistics are summed in order, so the number of threads changes nothing."""
+
+    def __init__(self, table: Table, memberships: np.ndarray, alpha: float, threads: int) -> None:
+        pairs = zip(table.parts, table.spans, strict=True)
+        self.blocks = [Block(part, memberships[span], alpha) for part, span in pairs]
+        self.threads = min(threads, len(self.blocks))
+        self.spare: list[np.ndarray] = []
+
+    def step(self, weights: np.ndarray, scale: np.ndarray, momentum: float, statistics: np.ndarray) -> float:
+        if len(self.blocks) == 1:
+            return self.blocks[0].step(weights, scale, momentum, statistics)
+
+        def step_block(task: tuple[Block, np.ndarray]) -> tuple[float, np.ndarray]:
+            block, own = task
+            own.fill(0)
+            return block.step(weights, scale, momentum, own), own
+
+        tasks = ((block, self.spare.pop() if self.spare else aligned_zeros(*weights.shape)) for block in self.blocks)
+        objective = 0.0
+        for part, own in map_threads(step_block, tasks, self.threads):
+            objective += part
+            statistics += own
+            self.spare.append(own)
+        return objective
+
+    def accept(self) -> None:
+        for block in self.blocks:
+            block.accept()
+
+    def settle(self, weights: np.ndarray, scale: np.ndarray, tolerance: float) -> None:
+        list(map_threads(lambda block: block.settle(weights, scale, tolerance), self.blocks, self.threads))
+
+    def memberships(self) -> np.ndarray:
+        parts = [block.memberships() for block in self.blocks]
+        return parts[0] if len(parts) == 1 else np.vstack(parts)

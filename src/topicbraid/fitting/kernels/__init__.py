@@ -1,0 +1,1 @@
+"""The compiled inner loops, and the memory layout that they read."""

@@ -1,0 +1,85 @@
+"""Counts and parameters in the layout that the kernels read."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from .em import SEGMENT, Work, fill_counts, fill_logs, pack_rows
+from .simd import LANES
+
+CACHE_LINE = 64
+WIDEST_UNROLLED = 32
+
+
+class Packed(NamedTuple):
+    """CSR rows, each padded with zeros to a multiple of 8."""
+
+    indptr: np.ndarray
+    indices: np.ndarray
+    values: np.ndarray
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.indptr) - 1
+
+
+def padded(size: int) -> int:
+    return -(-size // LANES) * LANES
+
+
+def aligned_zeros(*shape: int) -> np.ndarray:
+    """float32 zeros that start on a cache line, so that no vector straddles two."""
+    size = math.prod(shape)
+    spare = np.zeros(size + CACHE_LINE // 4, np.float32)
+    start = -spare.ctypes.data % CACHE_LINE // 4
+    return spare[start : start + size].reshape(shape)
+
+
+def workspace(k: int) -> tuple[Work, tuple[int, ...]]:
+    """Scratch space for one thread, and a tuple with an item for each vector of topics.
+
+    A tuple's length is part of its type, so Numba compiles the common widths with their loops unrolled.
+    """
+    width = padded(k)
+    # One allocation, with a spare cache line, which other threads then cannot share.
+    space = aligned_zeros(3 * width + SEGMENT + CACHE_LINE)
+    mix, gain, live, ratios = space[:width], space[width : 2 * width], space[2 * width : 3 * width], space[3 * width :]
+    live[:k] = 1
+    return (mix, gain, live, ratios), (0,) * (width // LANES if width <= WIDEST_UNROLLED else 0)
+
+
+def plain_indices(matrix: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
+    """Row pointers and column indices in the only types for which kernels are compiled."""
+    return np.require(matrix.indptr, np.int64, ["C", "W"]), np.require(matrix.indices, np.int32, ["C", "W"])
+
+
+def pack(matrix: sparse.csr_array, renumbered: np.ndarray | None = None) -> Packed:
+    """``renumbered`` gives each column's row in the topics."""
+    indptr, indices = plain_indices(matrix)
+    new_indptr = np.concatenate([[0], np.cumsum(-(-np.diff(indptr) // LANES) * LANES)])
+    packed = Packed(new_indptr, np.empty(new_indptr[-1], np.uint32), np.empty(new_indptr[-1], np.float32))
+    renumbered = np.arange(matrix.shape[1]) if renumbered is None else renumbered
+    pack_rows(indptr, indices, np.require(matrix.data, np.float32, ["C", "W"]), renumbered.astype(np.uint32), *packed)
+    return packed
+
+
+def to_logs(counts: np.ndarray) -> np.ndarray:
+    """Expected counts, with topics in columns, as padded logarithms."""
+    logs = aligned_zeros(len(counts), padded(counts.shape[1]))
+    fill_logs(np.require(counts, np.float32, ["C", "W"]), logs)
+    return logs
+
+
+def from_logs(logs: np.ndarray, k: int) -> np.ndarray:
+    counts = np.empty((len(logs), k), np.float32)
+    fill_counts(logs, np.empty(logs.shape[1], np.float32), counts)
+    return counts
+
+
+def normalised(counts: np.ndarray) -> np.ndarray:
+    """In float64, with rows that sum to 1."""
+    counts = np.array(counts, np.float64, order="C")
+    counts /= counts.sum(axis=1, keepdims=True)
+    return counts

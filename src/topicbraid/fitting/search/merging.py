@@ -1,0 +1,98 @@
+"""Reduce the number of topics by merging those that the counts can least tell apart.
+
+A sample and a feature are linked through the topic. The likelihood lost by merging two topics is therefore about the
+product of what samples and features each say of which one a count came from, over the entropy of that choice.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from ..._jit import inlined, kernel
+from ..kernels.em import log2
+from ..kernels.packing import aligned_zeros, padded
+from ..kernels.simd import LANES, item, load, splat, store, widen
+from ..optimiser import State
+
+SOFTENING = 0.01
+
+
+@inlined
+def _pool(counts: np.ndarray, topic: int, first: int, pooled: np.ndarray) -> None:
+    """Σ z log2 z, where z is one topic's column added to each other column, from the vector that holds ``first``."""
+    n, width = counts.shape
+    for c in range(first - first % LANES, width, LANES):
+        summed = widen(splat(0))
+        for i in range(n):
+            both = load(counts, i * width + c) + splat(item(counts, i * width + topic) + np.float32(1e-9))
+            summed = summed + widen(both * log2(both))
+        store(pooled, topic * width + c, summed)
+    for other in range(first, width):
+        pooled[other, topic] = pooled[topic, other]
+
+
+@inlined
+def _information(pooled: np.ndarray, sizes: np.ndarray, a: int, b: int) -> tuple[float, float]:
+    """In bits: what the row says of which of two topics a count came from, and the entropy of that choice."""
+    both = sizes[a] + sizes[b]
+    entropy = sizes[a] * math.log2(both / sizes[a]) + sizes[b] * math.log2(both / sizes[b])
+    return max(entropy + (pooled[a, a] + pooled[b, b]) / 2 - both - pooled[a, b], 0.0), entropy
+
+
+@kernel
+def _merge(
+    given: tuple[np.ndarray, np.ndarray],
+    merged: tuple[np.ndarray, np.ndarray],
+    work: tuple[np.ndarray, np.ndarray],
+    pooled: np.ndarray,
+    sizes: np.ndarray,
+    alive: np.ndarray,
+) -> None:
+    """Each pair of arrays, and each half of ``pooled`` and ``sizes``, is for the samples and for the features."""
+    k_given, k = len(alive), merged[0].shape[1]
+    for side in range(2):
+        counts, copy = given[side], work[side]
+        for i in range(len(counts)):
+            for c in range(k_given):
+                copy[i, c] = counts[i, c]
+                sizes[side, c] += counts[i, c]
+        for topic in range(k_given):
+            _pool(copy, topic, topic, pooled[side])
+    for _ in range(k_given - k):
+        lowest, kept, gone = np.inf, 0, 0
+        for a in range(k_given):
+            for b in range(a + 1, k_given if alive[a] else 0):
+                if alive[b]:
+                    by_feature, entropy = _information(pooled[1], sizes[1], a, b)
+                    cost = _information(pooled[0], sizes[0], a, b)[0] * by_feature / entropy
+                    if cost < lowest or gone == 0:
+                        lowest, kept, gone = cost, a, b
+        alive[gone] = False
+        for side in range(2):
+            copy = work[side]
+            for i in range(len(copy)):
+                copy[i, kept] += copy[i, gone]
+            sizes[side, kept] += sizes[side, gone]
+            _pool(copy, kept, 0, pooled[side])
+    for side in range(2):
+        counts, copy, result = given[side], work[side], merged[side]
+        for i in range(len(counts)):
+            # EM multiplies, so it is slow to revive a value near zero. Lift them all a little.
+            lift, column = np.float32(0), 0
+            for c in range(k_given):
+                lift += counts[i, c]
+            for c in range(k_given):
+                if alive[c]:
+                    result[i, column] = copy[i, c] + np.float32(SOFTENING / k) * lift
+                    column += 1
+
+
+def merge_down(state: State, k: int) -> State:
+    """Merge the cheapest pair until ``k`` topics are left."""
+    width = padded(state.k)
+    samples, features = (np.ascontiguousarray(side, np.float32) for side in (state.memberships, state.topics))
+    merged = np.empty((len(samples), k), np.float32), np.empty((len(features), k), np.float32)
+    work = aligned_zeros(len(samples), width), aligned_zeros(len(features), width)
+    _merge((samples, features), merged, work, np.zeros((2, width, width)), np.zeros((2, width)), np.ones(state.k, bool))
+    return replace(state, memberships=merged[0], topics=merged[1])

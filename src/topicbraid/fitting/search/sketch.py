@@ -1,0 +1,83 @@
+"""A smaller table with nearly the same optima, on which the search is cheap."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from ...counts import cut_rows
+from ..count_blocks import SMALLEST_BLOCK, HeldTable, hold
+from ..kernels.packing import Packed, pack
+
+# The commonest 2,000 features keep their own columns, or as many more or fewer as hold 85% to 99.5% of the counts.
+USUAL_FEATURES, LEAST_SHARE, MOST_SHARE = 2000, 0.85, 0.995
+THINNED_SHARE = 0.03  # of the counts
+WORTH_THINNING = 0.8  # of the non-zeros
+
+
+@dataclass(frozen=True, eq=False)
+class Pilot:
+    """A table in memory, and its sketch, whose last column pools the rare features."""
+
+    table: HeldTable
+    sketch: HeldTable
+
+    @classmethod
+    def of(cls, table: HeldTable, rng: np.random.Generator) -> "Pilot":
+        n_features = len(table.totals)
+        fewest, most = np.searchsorted(np.cumsum(table.totals) / table.total, [LEAST_SHARE, MOST_SHARE]) + 1
+        n_kept = min(int(np.clip(USUAL_FEATURES, fewest, most)), n_features - 1)
+        threshold, pieces, totals = _threshold(table, n_kept, rng), [], np.zeros(n_kept + 1)
+        for span in cut_rows(np.diff(table.packed.indptr), SMALLEST_BLOCK):
+            piece = _pool(table.packed, span, n_kept)
+            pieces.append(_thin(piece, threshold * table.depths[span], rng) if threshold else piece)
+            totals += np.bincount(pieces[-1].indices, pieces[-1].data, n_kept + 1)
+        matrix = sparse.vstack(pieces, format="csr")
+        del pieces
+        return cls(table, hold(pack(matrix), table.depths, totals, np.append(np.ones(n_kept), n_features - n_kept)))
+
+    def lower(self, topics: np.ndarray) -> np.ndarray:
+        """Topics from the table, over the sketch's columns."""
+        n_kept = len(self.sketch.totals) - 1
+        return np.vstack([topics[:n_kept], topics[n_kept:].sum(axis=0)])
+
+    def lift(self, topics: np.ndarray) -> np.ndarray:
+        """Topics from the sketch, with the last column shared out again."""
+        rare = self.table.totals[len(topics) - 1 :] + 1
+        return np.vstack([topics[:-1], np.outer((rare / rare.sum()).astype(np.float32), topics[-1])])
+
+
+def _pool(packed: Packed, span: slice, n_kept: int) -> sparse.csr_array:
+    indptr = packed.indptr[span.start : span.stop + 1]
+    stored = slice(indptr[0], indptr[-1])
+    indptr, indices, values = indptr - indptr[0], packed.indices[stored], packed.values[stored]
+    common = np.flatnonzero((indices < n_kept) & (values > 0))
+    starts = np.searchsorted(common, indptr).astype(np.int32)
+    kept = sparse.csr_array((values[common], indices[common].astype(np.int32), starts), (len(starts) - 1, n_kept))
+    rare = np.add.reduceat(np.where(indices < n_kept, 0, values), indptr[:-1])
+    return sparse.hstack([kept, sparse.csr_array(rare[:, None])], format="csr")
+
+
+def _threshold(table: HeldTable, n_kept: int, rng: np.random.Generator) -> float:
+    """The share of a sample's depth below which values are thinned, or 0 where that would save little.
+
+    Deep samples hold most of their counts in a few of their non-zeros, and shallow ones do not.
+    """
+    indptr, indices, values = table.packed
+    places = np.sort(rng.integers(len(values), size=min(len(values), 20_000)))
+    places = places[(indices[places] < n_kept) & (values[places] > 0)]
+    shares = np.sort(values[places] / table.depths[np.searchsorted(indptr, places, side="right") - 1])
+    if not len(shares):
+        return 0.0
+    threshold = shares[np.searchsorted(np.cumsum(shares), THINNED_SHARE * shares.sum())]
+    return float(threshold) if np.minimum(shares / threshold, 1).mean() < WORTH_THINNING else 0.0
+
+
+def _thin(matrix: sparse.csr_array, thresholds: np.ndarray, rng: np.random.Generator) -> sparse.csr_array:
+    """Round the values below each row's threshold to it or to zero, at random, keeping their expectations."""
+    floors = np.repeat(thresholds.astype(np.float32), np.diff(matrix.indptr))
+    # Systematic sampling keeps every sample's depth to within one threshold.
+    chance = np.cumsum(np.minimum(matrix.data / floors, 1), dtype=np.float64) + rng.random()
+    kept = np.flatnonzero((np.diff(np.floor(chance), prepend=0) > 0) | (matrix.data >= floors))
+    values = np.maximum(matrix.data[kept], floors[kept])
+    return sparse.csr_array((values, matrix.indices[kept], np.searchsorted(kept, matrix.indptr)), matrix.shape)

@@ -1,0 +1,107 @@
+"""Find a good optimum for one K on the pilot. Each public step is a pure function, so it can run on any machine."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..backends.local import LocalRows
+from ..count_blocks import Table
+from ..fit_options import Settings
+from ..optimiser import Ascent, State
+from .merging import merge_down
+from .prior import Priors, learn_priors, worth_learning
+from .seeding import seed
+from .sketch import Pilot
+
+SEARCH_TOLERANCE = 1e-4  # nats a count gained by a pass
+FIRST_PASSES = 12
+PASSES_BETWEEN_MERGES = 5
+PASSES_AFTER_CROSSING = 8
+PASSES_AFTER_LIFTING = 3
+SAME_OPTIMUM = 2e-4  # nats a count
+SAME_TOP = 5e-4  # looser, as starts on noisy counts stop short of the top by about this much
+CROSSINGS = 2
+PRIOR_PASSES, PRIOR_TOLERANCE = 40, 2e-4
+
+
+@dataclass(frozen=True)
+class Search:
+    k: int
+    settings: Settings
+    priors: Priors
+    threads: int
+
+    def rng(self, restart: int) -> np.random.Generator:
+        return np.random.default_rng([self.settings.rng, self.k, restart])
+
+    def ascent(self, table: Table, state: State) -> Ascent:
+        rows = LocalRows(table, state.memberships, self.priors.alpha, self.threads)
+        return Ascent(table, rows, state.topics, self.priors.eta)
+
+    def climb(
+        self, table: Table, state: State, passes: int | None = None, tolerance: float = SEARCH_TOLERANCE
+    ) -> State:
+        ascent, left = self.ascent(table, state), self.settings.passes_left(state.passes)
+        converged = ascent.run(tolerance, min(left, passes or left))
+        return ascent.state(state.passes, converged)
+
+    def prune(self, table: Table, state: State) -> State:
+        """Merge down to K a third at a time, letting the other topics adjust in between, and climb to the top."""
+        while state.k > self.k:
+            state = merge_down(state, self.k + (state.k - self.k) * 2 // 3)
+            if state.k > self.k:
+                state = self.climb(table, state, PASSES_BETWEEN_MERGES)
+        return self.climb(table, state)
+
+    def lift(self, pilot: Pilot, state: State) -> State:
+        lifted = self.climb(pilot.table, replace(state, topics=pilot.lift(state.topics)), PASSES_AFTER_LIFTING)
+        return replace(lifted, converged=state.converged)
+
+
+def begin(pilot: Pilot, k: int, settings: Settings, threads: int) -> tuple[Search, State]:
+    """Seed the first start, and learn on it the priors that every start then shares."""
+    search = Search(k, settings, Priors.given(settings), threads)
+    rng, names = search.rng(0), worth_learning(pilot.table, k, settings)
+    if not names:
+        return search, seed(pilot.sketch, k, rng)
+
+    def climb(table: Table, state: State, priors: Priors) -> State:
+        return replace(search, priors=priors).climb(table, state, PRIOR_PASSES, PRIOR_TOLERANCE)
+
+    priors, state = learn_priors(pilot.table, seed(pilot.table, k, rng), search.priors, names, climb, rng)
+    return replace(search, priors=priors), replace(state, topics=pilot.lower(state.topics))
+
+
+def run_start(pilot: Pilot, search: Search, restart: int, begun: State | None) -> State:
+    """The first start is plain. The others begin with spare topics, which finds far better optima at little cost."""
+    if begun is None:
+        spare = max(6, search.k // 2) if restart % 2 else max(3, search.k // 4)
+        begun = search.climb(pilot.sketch, seed(pilot.sketch, search.k + spare, search.rng(restart)), FIRST_PASSES)
+    return search.prune(pilot.sketch, begun)
+
+
+def pick_best(pilot: Pilot, search: Search, starts: list[State]) -> tuple[int, list[State]]:
+    """Offer the best start the topics of the others. Give the winner's number, and every start on the table."""
+    winner, *losers = sorted(range(len(starts)), key=lambda restart: -starts[restart].objective)
+    best, others = starts[winner], [starts[restart] for restart in losers]
+    # Where no two starts agree on the best optimum, a better one is likely, so look further.
+    for restart in range(len(starts), 2 * len(starts) - 2):
+        if any(best.objective - other.objective < SAME_TOP for other in others):
+            break
+        best, *others = sorted([best, *others, run_start(pilot, search, restart, None)], key=lambda s: -s.objective)
+    tried = [best.objective]
+    for other in others:
+        if len(tried) <= CROSSINGS and tried[-1] - other.objective > SAME_OPTIMUM:
+            tried.append(other.objective)
+            best = _cross(pilot.sketch, search, best, other)
+    lifted = [search.lift(pilot, best if restart == winner else start) for restart, start in enumerate(starts)]
+    return max(range(len(lifted)), key=lambda restart: lifted[restart].objective), lifted
+
+
+def _cross(table: Table, search: Search, best: State, other: State) -> State:
+    both = State(np.hstack([best.memberships, other.memberships]) / 2, np.hstack([best.topics, other.topics]) / 2)
+    both = merge_down(both, min(2 * search.k, search.k + max(4, search.k // 3)))
+    child = search.prune(table, search.climb(table, both, PASSES_AFTER_CROSSING))
+    if child.objective > best.objective + SAME_OPTIMUM / 4:
+        return replace(child, passes=best.passes + child.passes)
+    return best

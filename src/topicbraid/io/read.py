@@ -1,0 +1,178 @@
+"""Read counts from any supported file, with their metadata and taxonomy."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Literal
+
+import pandas as pd
+from anndata import AnnData
+from scipy import sparse
+
+from .._errors import InputError
+from ..counts import as_counts, check_shape
+from ..counts.on_disk import as_x
+from ..counts.record import Record, plural
+from ..labels import as_labels, as_texts
+from .agreement import check_agreement
+from .combine import source_names, stack_counts, stack_samples
+from .files import PathLike, existing, reading
+from .formats import parse
+from .formats.scans import are_counts, are_distinct
+from .metadata import join_metadata, join_taxonomy, read_annotations, with_ranks
+from .parsed import Parsed, Request, with_unique_ids
+from .table.orientation import refuse_transposed
+
+
+def read(
+    path: PathLike | Iterable[PathLike],
+    *,
+    metadata: PathLike | pd.DataFrame | None = None,
+    taxonomy: PathLike | pd.DataFrame | None = None,
+    layer: str | None = None,
+    samples_in: Literal["rows", "columns"] | None = None,
+    backed: bool | Literal["auto"] = False,
+    estimated: bool = False,
+) -> AnnData:
+    """Read a count table in any supported format, which is told from its content.
+
+    Parameters
+    ----------
+    path : path or list of paths
+        A file or a folder, or one for each sample or library. Features join by label, and ``obs["source"]`` names
+        each sample's file.
+    metadata, taxonomy : path or DataFrame, optional
+        Tables with a row for each sample, or for each feature. They join by label.
+    layer : str, optional
+        Which of a file's several matrices to read: an AnnData's or loom's layer (or ``"raw"``), a 10x genome or
+        feature type, a workbook's sheet, a mothur label, a STAR strand, or a folder's Matrix Market file.
+    samples_in : {"rows", "columns"}, optional
+        For a plain table whose labels do not show which way round it is.
+    backed : bool or "auto", default False
+        Leave the counts of an h5ad file or Zarr store on disk. ``"auto"`` does so when they exceed 1 GB.
+    estimated : bool, default False
+        Admit fractional values that do not look like counts, such as ambient-corrected ones.
+
+    Returns
+    -------
+    AnnData
+        ``X`` holds the validated counts, samples in rows, sparse and never rounded. It is CSR, unless an AnnData
+        stored it as CSC. ``uns["topicbraid"]`` has ``notes`` on what was understood, and the table ``set_aside``.
+
+    Raises
+    ------
+    InputError
+        If a file is damaged, ambiguous, or does not hold counts.
+    """
+    if samples_in not in (None, "rows", "columns"):
+        raise InputError(f"samples_in must be 'rows' or 'columns', not {samples_in!r}.")
+    if backed not in (True, False, "auto"):
+        raise InputError(f"backed must be True, False or 'auto', not {backed!r}.")
+    paths = [existing(one) for one in (path if isinstance(path, Iterable) and not isinstance(path, str) else [path])]
+    if not paths:
+        raise InputError("The list of files to read is empty. Check the pattern that made it.")
+    record = Record()
+    request = Request(
+        layer,
+        samples_in,
+        backed,
+        estimated,
+        None if metadata is None else read_annotations(metadata, "metadata"),
+        None if taxonomy is None else read_annotations(taxonomy, "taxonomy"),
+        record,
+    )
+    parsed = _read_one(paths[0], request) if len(paths) == 1 else _read_several(paths, request)
+    samples, features = parsed.samples, with_ranks(parsed.features)
+    if request.metadata is not None:
+        samples = join_metadata(samples, request.metadata, record)
+    if request.taxonomy is not None:
+        features = join_taxonomy(features, request.taxonomy, record)
+    with reading(paths[0]):
+        adata = AnnData(parsed.matrix, obs=samples, var=features, **parsed.extras)
+    if parsed.layer not in (None, "raw"):
+        adata.layers[parsed.layer] = adata.X  # no copy: later calls may name the layer again
+    adata.uns["topicbraid"] = {**adata.uns.get("topicbraid", {}), **record.as_dict()}
+    return adata
+
+
+def order_in_place(adata: AnnData) -> AnnData:
+    """Put what ``read`` gave into sorted rows, so that no later step needs a sorted copy of its own."""
+    if sparse.issparse(adata.X):
+        rows = adata.X.tocsr()
+        rows.sum_duplicates()
+        rows.eliminate_zeros()
+        adata.X = rows
+        adata.layers.update(dict.fromkeys(filter(None, adata.layers), rows))
+    return adata
+
+
+def _read_one(path: Path, request: Request) -> Parsed:
+    record = request.record
+    first_note = len(record.notes)
+    parsed = _checked(parse(path, request), path, request)
+    on_disk = not sparse.issparse(parsed.matrix)
+    if request.backed is True and not on_disk:
+        record.warn(f"Only h5ad and Zarr can stay on disk, so {path.name} was read into memory.")
+    summary = f"Read {path.name} ({parsed.format}), with samples in {parsed.samples_in}."
+    record.notes.insert(first_note, summary + " The counts stay on disk." * on_disk)
+    return parsed
+
+
+def _read_several(paths: list[Path], request: Request) -> Parsed:
+    if request.backed is True:
+        raise InputError("Several files cannot stay on disk. Join them first: anndata.experimental.concat_on_disk.")
+    record, names, request = request.record, source_names(paths), replace(request, backed=False)
+    parts = [_checked(parse(path, request), path, request, may_be_empty=True) for path in paths]
+    if not any(part.matrix.nnz for part in parts):
+        raise InputError("The files hold only zeros, so there is nothing to fit.")
+    check_agreement(parts, names)
+    formats = ", ".join(dict.fromkeys(part.format for part in parts))
+    record.notes.insert(0, f"Read {plural(len(paths), 'file')} ({formats}), and joined their features by label.")
+    record.aside = list(dict.fromkeys(record.aside))
+    matrices = [part.matrix.tocsr() for part in parts]
+    matrix, features = stack_counts(matrices, [part.features for part in parts], names, record)
+    samples = stack_samples([part.samples for part in parts], names, record)
+    matrix.sort_indices()
+    return Parsed(
+        formats, sparse.csr_matrix(matrix), samples.set_axis(as_labels(samples.index, "sample")), features, "rows"
+    )
+
+
+def _checked(parsed: Parsed, path: Path, request: Request, may_be_empty: bool = False) -> Parsed:
+    """Validate one file's labels and values. Among several files, one may be a blank control."""
+    record, estimated = request.record, request.estimated or parsed.estimated
+    if request.samples_in not in (None, parsed.samples_in):
+        record.warn(
+            f"samples_in={request.samples_in!r} does not apply: this format ({parsed.format}) fixes the layout."
+        )
+    with reading(path):
+        try:
+            check_shape(*parsed.matrix.shape)
+            labels = as_texts(parsed.samples.index)
+            samples = parsed.samples.set_axis(labels if are_distinct(labels.tolist()) else as_labels(labels, "sample"))
+            ids = parsed.features.index
+            ids = ids if ids.inferred_type == "string" else ids.map(str)
+            features = with_unique_ids(parsed.features.set_axis(ids), record)
+            refuse_transposed(samples.index, features.index, parsed.samples_in, request)
+        except InputError as error:
+            raise InputError(f"{path.name}: {error}") from None
+        if sparse.issparse(matrix := parsed.matrix) and (
+            are_counts(matrix.data) or (may_be_empty and not matrix.count_nonzero())
+        ):
+            return replace(parsed, matrix=_as_stored(matrix), samples=samples, features=features)
+        # Under its own name, so that a refusal says which layer it means.
+        matrices = {"layers": {parsed.layer: parsed.matrix}} if parsed.layer else {"X": parsed.matrix}
+        holder = AnnData(obs=samples[[]], var=features[[]], **matrices)
+        try:
+            counts = as_counts(holder, layer=parsed.layer, estimated=estimated)
+        except InputError as error:
+            raise InputError(f"{path.name}: {error} {parsed.remedy}".strip()) from None
+    if counts.estimated:
+        record.estimated |= estimated
+        record.note("Some values are fractional. They are taken, unrounded, as estimated counts.")
+    return replace(parsed, matrix=as_x(counts), samples=samples, features=features)
+
+
+def _as_stored(matrix: Any) -> Any:
+    """As the type that all of scanpy accepts. Sorting or transposing would take several times as long as reading."""
+    return sparse.csc_matrix(matrix) if matrix.format == "csc" else sparse.csr_matrix(matrix)

@@ -1,0 +1,182 @@
+"""Memberships across samples: stacked, and as distributions."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from matplotlib.patches import Polygon
+
+from .._errors import InputError
+from ..diagnostics.prevalence import prevalence
+from ..labels import sample_column
+from . import canvas
+from .canvas import INK, LINE, MUTED, RULE, SMALL, shown, widest, write
+from .periods import read_clock
+from .styling import Names, Source, setting, shown_levels, styled_model
+
+BARS_AN_INCH, MOST_GROUPS = 80, 300
+HATCHES = (None, "/////", ".....", "xxxxx", "\\\\\\\\\\", "-----")
+BINS = 50
+
+
+def structure(
+    source: Source,
+    *,
+    k: int | str | None = None,
+    by: str | pd.Series | None = None,
+    order: str | pd.Series | None = None,
+    names: Names = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw each sample's memberships as a stacked bar.
+
+    Above about 500 samples, a bar is a mean of neighbours. Topics on one path share its colour, and differ by
+    their hatching.
+
+    Parameters
+    ----------
+    source : Analysis, Alignment, Ensemble or TopicModel
+    k : int or str, optional
+        The model's K or name. By default, the K that an analysis examined.
+    by : str or Series, optional
+        Groups the samples. A group's width follows its size, but for the smallest, which are widened.
+    order : str or Series, optional
+        Sorts each group, such as by time. By default, samples are sorted by their largest topic.
+    names : dict, optional
+        Display names by topic.
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+    """
+    styled = styled_model(source, k, names)
+    samples, values = styled.model.samples, styled.model.memberships.to_numpy()
+    column = pd.Series("", samples.index) if by is None else sample_column(samples, by, "by")
+    groups, titles = shown_levels(column)
+    if len(titles) > MOST_GROUPS:
+        raise InputError(
+            f"by: {column.name!r} has {len(titles):,} values, and at most {MOST_GROUPS} groups can be drawn. "
+            "To sort the samples by it, pass it as order=."
+        )
+    sorter = None if order is None else sample_column(samples, order, "order")
+    within = (-values.max(axis=1), values.argmax(axis=1)) if sorter is None else (read_clock(sorter).times,)
+    ranked, sizes = np.lexsort((*within, groups)), np.bincount(groups)
+
+    with canvas.one_panel(ax, np.clip(0.16 * len(titles), 6.2, 16), 2.2) as ax:
+        width, height = canvas.inches(ax)
+        gap = min(0.04 / width, 0.15 / len(sizes))
+        spans = _group_widths(sizes, LINE / width) * (1 + gap) - gap
+        lefts = np.cumsum(spans + gap) - spans - gap
+        n_bars = (
+            sizes
+            if len(values) <= BARS_AN_INCH * width
+            else np.minimum(sizes, 1 + (BARS_AN_INCH * width * spans).astype(int))
+        )
+        x, tops = _stack(values, np.split(ranked, np.cumsum(sizes)[:-1]), n_bars, lefts, spans)
+        layers = []
+        # Each layer is filled down to 0 and drawn over the taller ones, which leaves no seams.
+        for topic, colour in reversed(list(enumerate(styled.colours))):
+            hatch = HATCHES[styled.colours[:topic].count(colour) % len(HATCHES)]
+            layers.append(Polygon(np.c_[x, tops[:, topic]], facecolor=colour, edgecolor="white", lw=0, hatch=hatch))
+            ax.add_artist(layers[-1])
+        ax.set(xlim=(0, 1), ylim=(0, 1), yticks=[0, 0.5, 1])
+        ax.set_ylabel("Membership", size=canvas.SIZE, color=INK)
+        canvas.hide_axis(ax, "bottom")
+        columns = int(np.ceil(len(layers) / max(1, (height + 0.6) // 0.17)))
+        canvas.key(ax, layers, styled.labels()[::-1], ncols=columns, handlelength=1.2, handleheight=1)
+        below = 0.1 if by is None else _title_groups(ax, titles, sizes, (lefts + spans / 2))
+        text = f"{len(values):,} samples" + ("" if by is None else f" by {shown(column.name)}")
+        text += ", sorted by " + ("their largest topic." if sorter is None else f"{shown(sorter.name)}.")
+        canvas.caption(ax, text + " Each bar is a mean of neighbouring samples." * bool((n_bars < sizes).any()), below)
+    return ax
+
+
+def _group_widths(sizes: np.ndarray, least: float) -> np.ndarray:
+    """Widths that sum to 1 and follow the sizes, with room for each group's label where that can be had."""
+    widths = sizes / sizes.sum()
+    spare = np.maximum(widths - least, 0)
+    if widths.min() >= least:
+        return widths
+    if least * len(sizes) >= 1:
+        return np.full(len(sizes), 1 / len(sizes))
+    return least + spare / spare.sum() * (1 - least * len(sizes))
+
+
+def _stack(
+    values: np.ndarray, groups: list[np.ndarray], n_bars: np.ndarray, lefts: np.ndarray, spans: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The corners of the bars: their x, and each topic's top, which fall to 0 between groups."""
+    xs, heights = [], []
+    for rows, n, left, span in zip(groups, n_bars, lefts, spans, strict=True):
+        cuts = np.arange(n + 1) * len(rows) // n
+        means = np.add.reduceat(values[rows], cuts[:-1], dtype=float) / np.diff(cuts)[:, None]
+        xs.append((left + span * cuts / len(rows)).repeat(2))
+        heights.append(np.pad(means.cumsum(axis=1).repeat(2, axis=0), ((1, 1), (0, 0))))
+    return np.concatenate(xs), np.concatenate(heights)
+
+
+def _title_groups(ax: Axes, titles: list[str], sizes: np.ndarray, centres: np.ndarray) -> float:
+    """Name the groups, and give the inches that this takes."""
+    places = centres * canvas.inches(ax)[0]
+    texts = [f"{title}\n({size:,})" for title, size in zip(titles, sizes, strict=True)]
+    if len(canvas.spaced(places, [widest([text], SMALL) + 0.06 for text in texts])) == len(texts):
+        for centre, text in zip(centres, texts, strict=True):
+            write(ax, centre, 0, text, ax.transAxes, (0, -0.05), size=SMALL, ha="center", va="top")
+        return 0.15 + 2 * LINE
+    texts = [text.replace("\n", " ") for text in texts]
+    for at in canvas.spaced(places, [0.11] * len(texts)):
+        write(ax, centres[at], 0, texts[at], ax.transAxes, (0, -0.05), size=SMALL, ha="center", va="top", rotation=90)
+    return 0.18 + widest(texts, SMALL)
+
+
+def memberships(
+    source: Source,
+    *,
+    k: int | str | None = None,
+    threshold: float | None = None,
+    names: Names = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw a histogram of each topic's memberships, with the threshold and the prevalence that it gives.
+
+    Parameters
+    ----------
+    source : Analysis, Alignment, Ensemble or TopicModel
+    k : int or str, optional
+        The model's K or name. By default, the K that an analysis examined.
+    threshold : float, optional
+        A sample counts towards prevalence if its membership is above this. By default the analysis's, or else 0.1.
+    names : dict, optional
+        Display names by topic.
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+    """
+    styled = styled_model(source, k, names)
+    threshold = setting(source, "threshold", threshold)
+    threshold = 0.1 if threshold is None else threshold
+    table, values = prevalence(styled.model, threshold=threshold), styled.model.memberships.to_numpy()
+    counts = np.array([np.bincount(np.minimum(v * BINS, BINS - 1).astype(int), minlength=BINS) for v in values.T])
+    # Most samples hold almost none of a topic, so on a linear scale only the first bar would show.
+    heights = 0.85 * np.sqrt(counts / counts.max())
+    x = np.linspace(0, 1, BINS + 1).repeat(2)
+    bases = np.arange(1, len(counts) + 1)
+    outlines = [np.c_[x, base - np.pad(row.repeat(2), 1)] for base, row in zip(bases, heights, strict=True)]
+    with canvas.one_panel(ax, 4.2, len(bases) * np.clip(3.6 / len(bases), 0.3, 0.7)) as ax:
+        ax.set(xlim=(0, 1), ylim=(len(bases), 0))
+        canvas.hide_axis(ax, "left")
+        ax.hlines(bases, 0, 1, colors=RULE, linewidths=0.5, zorder=0)
+        ax.add_collection(PolyCollection(outlines, facecolors=styled.colours, linewidths=0), autolim=False)
+        ax.axvline(threshold, color=INK, linewidth=0.8, linestyle=(0, (3, 2)))
+        write(ax, threshold, 0, f"threshold {threshold:g}", ax.transData, (0, 0.09), size=SMALL, ha="center")
+        write(ax, 1, 0, f"Above it, of {len(values):,} samples", ax.transData, (0.1, 0.25 if threshold > 0.8 else 0.09))
+        for base, label, row in zip(bases, styled.labels("\n"), table.itertuples(), strict=True):
+            write(ax, 0, base - 0.4, label, ax.transData, (-0.08, 0), ha="right")
+            above = f"{row.n_above:,}  ({row.prevalence:.1%})"
+            write(ax, 1, base - 0.4, above, ax.transData, (0.1, 0), color=MUTED)
+        ax.set_xlabel("Membership", size=canvas.SIZE, color=INK)
+        canvas.caption(ax, f"Height: number of samples, on a square-root scale up to {counts.max():,}.", 0.45)
+    return ax

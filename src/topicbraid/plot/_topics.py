@@ -1,0 +1,152 @@
+"""What the topics are made of."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from .._errors import InputError
+from ..diagnostics.top_features import top_features
+from ..features.taxonomy import feature_labels, rank_columns, taxon_at
+from ..results import Results
+from . import canvas
+from .canvas import MUTED, RULE, SMALL, WASH, shown, widest, write
+from .styling import Names, Source, Styled, styled_models, told_apart
+
+ROW = 0.17  # inches
+ROWS_WANTED = 40
+FAINTEST = 0.003  # of the largest weight; a smaller dot cannot be seen
+
+
+def topics(
+    source: Source,
+    *,
+    k: int | str | Iterable[int | str] | None = None,
+    n: int | None = None,
+    score: str = "distinctive",
+    taxon_rank: str | None = None,
+    group_rank: str | None = "auto",
+    names: Names = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw the weights of the topics' top features, as dots whose area is the weight.
+
+    Parameters
+    ----------
+    source : Analysis, Alignment, Ensemble or TopicModel
+    k : int or str, or a list of them, optional
+        The models to show side by side. By default, the K that an analysis examined, or else all.
+    n : int, optional
+        How many features to take from each topic, besides its heaviest. By default, about 40 in all. Those too light
+        to see are left out.
+    score : {"distinctive", "weight", "elevated", "excess"}
+        How features are ranked, as in `top_features`.
+    taxon_rank : str, optional
+        A rank such as "Genus", within which features are summed first.
+    group_rank : str or None, default "auto"
+        The rank to group the rows by. "auto" takes the lowest that gives few groups, if there is a taxonomy.
+    names : dict, optional
+        Display names by topic.
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+    """
+    ks: Any = source.k if k is None and isinstance(source, Results) else k
+    as_listed = ks is None or (isinstance(ks, Iterable) and not isinstance(ks, str))
+    models = styled_models(source, names, ks if as_listed else [ks])
+    if not models:
+        raise InputError("k must name at least one model.")
+    if n is None:
+        n = int(np.clip(ROWS_WANTED // max(styled.model.k for styled in models) // len(models) ** 0.5, 1, 12))
+    rows, weights = _rows(models, n, score, taxon_rank)
+    groups = None if taxon_rank else _groups(models[0].model.features.reindex(rows.index), group_rank)
+    if groups is not None:
+        order = np.argsort(pd.factorize(groups)[0], kind="stable")
+        rows, weights, groups = rows.iloc[order], weights[order], groups.iloc[order]
+
+    sizes = [styled.model.k for styled in models]
+    x = np.arange(sum(sizes)) + 0.6 * np.repeat(np.arange(len(sizes)), sizes)
+    with canvas.one_panel(ax, (x[-1] + 1) * np.clip(2.4 / len(x), 0.19, 0.42), ROW * len(rows)) as ax:
+        ax.set(xlim=(-0.5, x[-1] + 0.5), ylim=(len(rows) - 0.5, -0.5))
+        canvas.hide_axis(ax, "left", "bottom")
+        width, height = canvas.inches(ax)
+        area = (72 * min(1.15 * height / len(rows), width / (x[-1] + 1))) ** 2 / weights.max()
+        ax.hlines(range(len(rows)), -0.5, x[-1] + 0.5, colors=RULE, linewidths=0.25, zorder=1)
+        row, column = np.nonzero(weights >= FAINTEST * weights.max())
+        colours = np.concatenate([styled.colours for styled in models])[column]
+        ax.scatter(x[column], row, area * weights[row, column], colours, linewidths=0, clip_on=False, zorder=2)
+        for at, label in enumerate(rows):
+            write(ax, -0.5, at, label, ax.transData, (-0.05, 0), size=SMALL, ha="right")
+        if groups is not None:
+            _draw_groups(ax, groups)
+        _title_columns(ax, models, np.split(x, np.cumsum(sizes)[:-1]))
+        _size_key(ax, area, weights.max())
+        chosen = f"top features by {score} score, and its heaviest" if score != "weight" else "heaviest features"
+        canvas.caption(ax, f"Dot area: weight in the topic. Rows: each topic's {chosen}.", 0.42)
+    return ax
+
+
+def _rows(models: list[Styled], n: int, score: str, taxon_rank: str | None) -> tuple[pd.Series, np.ndarray]:
+    """The chosen features' labels, and their weights in every topic."""
+    picks: list[pd.DataFrame] = []
+    tables: list[pd.DataFrame] = []
+    for styled in models[::-1]:
+        table, features = styled.model.require_topics("this plot"), styled.model.features
+        ranked = top_features(styled.model, n, score=score, taxon_rank=taxon_rank)
+        heaviest = top_features(styled.model, 1, taxon_rank=taxon_rank)
+        picks += [ranked, heaviest]
+        tables.insert(0, table.T if taxon_rank is None else table.T.groupby(taxon_at(features, taxon_rank)).sum())
+    picked = pd.concat(picks)
+    least = FAINTEST * picked["weight"].max() * np.where(picked["rank"] == 1, 1, 3)
+    picked = picked[picked["weight"] >= least]
+    labels = picked.drop_duplicates("feature").set_index("feature")["label"].map(shown)
+    weights = np.hstack([table.reindex(labels.index, fill_value=0) for table in tables])
+    last = weights[:, -models[-1].model.k :]
+    order = np.lexsort((-last.max(axis=1), last.argmax(axis=1)))
+    return told_apart(labels, tables[0].index).iloc[order], weights[order]
+
+
+def _groups(features: pd.DataFrame, rank: str | None) -> pd.Series | None:
+    if rank != "auto":
+        return None if rank is None else taxon_at(features, rank)
+    labels = feature_labels(features)
+    for column in reversed(rank_columns(features)):
+        taxa = taxon_at(features, column)
+        tells_more = (taxa != labels) & ~taxa.str.startswith("unclassified")
+        if taxa.nunique() <= len(taxa) / 2.5 and tells_more.mean() > 0.6:
+            return taxa
+    return None
+
+
+def _draw_groups(ax: Axes, groups: pd.Series) -> None:
+    starts = np.flatnonzero(~groups.duplicated())
+    ends = np.append(starts[1:], len(groups))
+    right = ax.get_xlim()[1]
+    for at, (start, end) in enumerate(zip(starts, ends, strict=True)):
+        if at % 2 == 0:
+            ax.axhspan(start - 0.5, end - 0.5, color=WASH, linewidth=0, zorder=0)
+        write(
+            ax, right, (start + end - 1) / 2, shown(groups.iloc[start]), ax.transData, (0.1, 0), size=SMALL, color=MUTED
+        )
+    ax.vlines([right] * len(starts), starts - 0.35, ends - 0.65, colors=MUTED, linewidths=0.8, clip_on=False)
+
+
+def _title_columns(ax: Axes, models: list[Styled], places: list[np.ndarray]) -> None:
+    labels = [label for styled in models for label in styled.labels()]
+    room = canvas.inches(ax)[0] / np.ptp(ax.get_xlim())
+    style: dict[str, Any] = {"rotation": 90 * (widest(labels) + 0.04 > room), "ha": "center", "va": "bottom"}
+    for x, label in zip(np.concatenate(places), labels, strict=True):
+        write(ax, x, -0.5, label, ax.transData, (0, 0.08), **style)
+
+
+def _size_key(ax: Axes, area: float, largest: float) -> None:
+    round_values = np.outer(10.0 ** np.arange(-9, 1), [1, 2, 5]).ravel()
+    values = round_values[round_values <= largest][-5::2]
+    dots = [Line2D([], [], linestyle="", marker="o", markersize=(area * v) ** 0.5, color=MUTED, mew=0) for v in values]
+    labels = [f"{100 * value:g}%" for value in values]
+    canvas.key(ax, dots, labels, loc="upper left", bbox_to_anchor=(0, 0), ncols=3, handletextpad=0.2, columnspacing=1)
