@@ -102,6 +102,13 @@ class Counts:
         return tally(source, self.samples.iloc[rows], self.features, self.layer, self.nonzeros[rows])[0]
 
     @cached_property
+    def checksums(self) -> np.ndarray:
+        """A number for each sample that changes if any of its counts does, for features in this order."""
+        # Whole numbers times whole weights sum exactly, in any order and on any machine.
+        weights = np.random.RandomState(0).randint(1, 2**20, self.shape[1]).astype(np.float64)
+        return np.concatenate([chunk @ weights for _, chunk in self.chunks()])
+
+    @cached_property
     def fingerprint(self) -> str:
         """A digest of the labels and the values, whatever their dtype or storage."""
         columns, values, digest = hashlib.sha256(), hashlib.sha256(), hashlib.sha256()
