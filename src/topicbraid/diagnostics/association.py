@@ -1,4 +1,4 @@
-"""How memberships differ with what is known of the samples."""
+"""Regress each topic's membership on a covariate."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ from .multiplicity import q_values
 from .regression import coefficient
 
 MIN_UNITS = 5
-WITHIN_SHARE = 0.1  # of the covariate's variance; with less, as for age, a comparison within subjects wastes the study
+WITHIN_SHARE = 0.1  # of the covariate's variance; below it, as for age, a test within subjects has little power
 
 
 def associate(
@@ -173,7 +173,7 @@ def _terms(values: pd.Series) -> np.ndarray:
 
 
 class _Test:
-    """One contrast: its weights, its units, and whether they can bear a p-value."""
+    """One contrast: its weights, its units, and whether there are enough for a p-value."""
 
     def __init__(
         self,

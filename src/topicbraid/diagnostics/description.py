@@ -26,7 +26,7 @@ def describe(
     features_of, sets_of = _by_topic(features), _by_topic(enrichment)
     effects_of = [_by_topic(table) for table in associations]
     texts = []
-    for row, own in zip(_rows(summary), warnings, strict=True):
+    for row, own in zip(summary.to_dict("records"), warnings, strict=True):
         topic = row["topic"]
         sentences = [_features(features_of[topic], row, len(summary)), _presence(row)]
         if len(summary) > 1:
@@ -38,14 +38,9 @@ def describe(
     return texts
 
 
-def _rows(table: pd.DataFrame) -> list[Row]:
-    columns = [values.tolist() for _, values in table.items()]
-    return [dict(zip(table.columns.tolist(), values, strict=True)) for values in zip(*columns, strict=True)]
-
-
 def _by_topic(table: pd.DataFrame | None) -> dict[str, list[Row]]:
     rows = defaultdict(list)
-    for row in [] if table is None else _rows(table):
+    for row in [] if table is None else table.to_dict("records"):
         rows[row["topic"]].append(row)
     return rows
 

@@ -82,6 +82,7 @@ class SetCollection:
             chosen = highest(row, n)
             hits = self.members[:, chosen].tocsr()
             overlaps = np.diff(hits.indptr)
+            # Many sets share an overlap and a size, and the hypergeometric tail is slow to compute.
             cases, case_of_set = np.unique([overlaps, sizes], axis=1, return_inverse=True)
             p_values = hypergeom.sf(cases[0] - 1, background, cases[1], len(chosen))[case_of_set.ravel()]
             order = np.argsort(p_values, kind="stable")[:best]

@@ -1,4 +1,4 @@
-"""One coefficient of a weighted regression, with an error that treats clusters of samples as the units.
+"""One coefficient of a weighted regression, with a cluster-robust standard error.
 
 The error is Bell and McCaffrey's (2002) bias-reduced one, with their degrees of freedom.
 It is linear in the response up to the last step, so one design serves every topic of every model.
@@ -61,7 +61,7 @@ def coefficient(
     explained = indicator(clusters, n_clusters, adjusted) @ basis
     total, fitted = np.bincount(clusters, adjusted**2), (explained**2).sum(axis=1)
     spread = (total**2).sum() - 2 * total @ fitted + ((explained.T @ explained) ** 2).sum()
-    # A cluster that the design fits exactly shows none of its noise, and then there is no sound error.
+    # A cluster that the design fits exactly shows none of its noise, so no standard error is valid.
     complete = (total - fitted).sum() > 0.99 * (estimator**2).sum()
     return Coefficient(
         estimator * scale,
