@@ -13,7 +13,7 @@ from .formatting import percent, polyline
 
 N_FEATURES, N_GENE_SETS, N_LEVELS = 10, 5, 12
 N_NAMED = 3
-TRACE = 1 / 20  # of the leading feature's score; less would be a poor name for a topic
+TRACE = 1 / 20  # a feature that scores less than this fraction of the first does not help name a topic
 
 
 @dataclass(frozen=True)

@@ -57,7 +57,7 @@ def _shades(scores: np.ndarray, most: float) -> list[str]:
 
 
 def _labelled(nodes: pd.DataFrame, height: int) -> np.ndarray:
-    """Mark the topics whose labels do not overlap. Columns are put end to end, a whole height apart."""
+    """Mark the topics that have room for a label. Columns are stacked with a gap, so that one call spaces them all."""
     centres = height * (2 * nodes["column"] + (nodes["top"] + nodes["bottom"]) / 2)
     return np.isin(np.arange(len(nodes)), spaced(centres, [LABEL_HEIGHT] * len(nodes)))
 

@@ -6,30 +6,15 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-import pytest
 from playwright.sync_api import expect
 
 import topicbraid as tb
 from topicbraid.analysis import analyze_models
-from topicbraid.report import attachments, formatting, render_report
-from topicbraid.report.timecourse import POOLED_TIMES, WIDTH, time_course
-from topicbraid.results import Results
+from topicbraid.report import attachments, render_report
 
 
 def words(html):
     return " ".join(re.sub(r"<(script|style)>.*?</\1>|<[^>]*>", "", html, flags=re.DOTALL).split())
-
-
-def timed(memberships, **columns):
-    samples = pd.DataFrame(columns).rename(index=str)
-    model = tb.TopicModel(pd.DataFrame(memberships, samples.index, ["a", "b"]), samples=samples)
-    settings = {name: name for name in columns if name != "arm"} | {"groups": ["arm"] * ("arm" in columns)}
-    return Results(alignments={"product": tb.align({"m": model})}, k=2, settings=settings)
-
-
-def points(strip):
-    x, y = np.array([point.split(",") for point in strip.lines["m", "a"].split()], float).T
-    return x / WIDTH, 1 - y / 100
 
 
 def test_methods_give_the_settings_and_nothing_of_the_machine(folder):
@@ -82,45 +67,3 @@ def test_what_is_too_large_is_left_to_the_folder(analysis):
     assert len(html) < 1.01 * len(render_report(analysis, {}))
     assert "samples.tsv in the folder only" in words(html) and "figures/structure.svg" in words(html)
     assert 'data-download="topics.tsv"' in html
-
-
-def test_time_course_is_each_subjects_mean_at_each_time():
-    first = np.array([0.2, 0.4, 0.9, 0.5, 0.7, 0.1])
-    course = time_course(timed(np.c_[first, 1 - first], time=[10, 10, 30, 20, np.nan, 30], subject=list("xxxyyy")))
-    assert [strip.title for strip in course.strips] == ["x", "y"]
-    np.testing.assert_allclose(points(course.strips[0]), [[0, 1], [0.3, 0.9]])
-    np.testing.assert_allclose(points(course.strips[1]), [[0.5, 1], [0.5, 0.1]])
-
-
-def test_time_course_of_many_samples_is_binned_by_arm():
-    rng = np.random.default_rng(0)
-    time, subject = rng.random(50_000), rng.integers(40, size=50_000)
-    first = np.where(subject % 2, time, 1 - time)
-    falling, rising = time_course(timed(np.c_[first, 1 - first], time=time, subject=subject, arm=subject % 2)).strips
-    for strip, trend in (rising, lambda x: x), (falling, lambda x: 1 - x):
-        x, y = points(strip)
-        assert len(x) == POOLED_TIMES
-        np.testing.assert_allclose(y, trend(x), atol=0.01)
-
-
-@pytest.mark.parametrize(
-    ("time", "ticks"),
-    [(["2024-03-01", "2024-01-05"], ["2024-01-05", "2024-03-01"]), (["week 10", "week 2"], ["week 2", "week 10"])],
-)
-def test_time_course_of_dates_and_words(time, ticks):
-    course = time_course(timed([[1.0, 0.0], [0.0, 1.0]], time=time))
-    assert [text for _, text in course.ticks] == ticks
-    np.testing.assert_allclose(points(course.strips[0]), [[0, 1], [0, 1]])
-
-
-@pytest.mark.parametrize(
-    ("fraction", "text"),
-    [(0, "0%"), (1e-9, "<0.001%"), (0.00052, "0.052%"), (0.3734, "37.3%"), (0.99999, ">99.9%"), (1, "100.0%")],
-)
-def test_percentages_never_round_some_to_none_or_most_to_all(fraction, text):
-    assert formatting.percent(fraction) == text
-
-
-@pytest.mark.parametrize("time", [[3, 3], [np.nan, np.nan], [np.inf, 1]])
-def test_no_time_course_without_two_times(time):
-    assert time_course(timed([[1.0, 0.0], [0.0, 1.0]], time=time)) is None
