@@ -55,6 +55,17 @@ def _names(dimnames: Any) -> list[list[str]]:
     return [[] if names is None else list(map(str, names)) for names in both]
 
 
+def as_frame(table: RMatrix | pd.DataFrame) -> pd.DataFrame:
+    if isinstance(table, RMatrix):
+        return pd.DataFrame(table.values, table.row_names or None, table.column_names or None)
+    return table
+
+
+def read_r_table(path: Path) -> pd.DataFrame:
+    """A data frame or a dense matrix."""
+    return as_frame(read_rds(path))
+
+
 def table_rows(table: RMatrix | pd.DataFrame) -> Iterator[Row]:
     """A data frame or a dense matrix as write.csv would write it."""
     if isinstance(table, RMatrix):

@@ -1,4 +1,4 @@
-"""One module for each family of formats. Each is imported only when a file needs it."""
+"""One module for each format. Each is imported only when a file needs it."""
 
 import io
 from dataclasses import replace
@@ -36,9 +36,9 @@ def parse(path: Path, request: Request) -> Parsed:
 
 
 def _parse_hdf5(path: Path, request: Request) -> Parsed:
+    from ..hdf5 import open_hdf5
     from .biom import read_biom_hdf5
     from .h5ad import read_anndata
-    from .hdf5 import open_hdf5
     from .loom import read_loom
     from .tenx import genomes, read_tenx
 

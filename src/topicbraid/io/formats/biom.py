@@ -15,13 +15,13 @@ from scipy import sparse
 from ..._errors import InputError
 from ...counts import check_shape
 from ...counts.record import Record
+from ..arrays import compressed_rows, nonzeros, texts
 from ..files import read_artifact
+from ..hdf5 import open_hdf5
 from ..metadata import typed_table
 from ..parsed import Parsed, Request, labelled
 from ..table.rows import cell_text
 from ..text import read_text
-from .arrays import compressed_rows, nonzeros, texts
-from .hdf5 import open_hdf5
 
 _DATA = re.compile(r'"data"\s*:\s*\[\s*(?=\[\s*\d)')
 _DATA_END = re.compile(r"\]\s*\]")

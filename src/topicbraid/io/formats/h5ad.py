@@ -1,7 +1,6 @@
 """AnnData in HDF5 or Zarr. Only the matrix that holds the counts is read."""
 
 import warnings
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -9,15 +8,13 @@ import anndata
 import h5py
 import numpy as np
 import pandas as pd
-from anndata.experimental import read_dispatched
 
 from ..._errors import InputError, examples
-from ..._parallel import side_by_side
 from ...counts import check_shape
 from ...counts.record import Record
 from ...limits import STREAM_ABOVE_BYTES
+from ..arrays import check_declared, compressed_rows, dense_rows, texts
 from ..parsed import Parsed, Request, labelled
-from .arrays import check_declared, compressed_rows, dense_rows, texts
 
 
 def read_zarr(path: Path, request: Request) -> Parsed:
@@ -40,11 +37,10 @@ def read_anndata(root: Any, path: Path, request: Request) -> Parsed:
     stored, shape = matrices[name], _shape(matrices[name])
     check_shape(*shape)
     stream = _stays_on_disk(stored, path, request)
-    load = _loader(stored, path, stream)
+    matrix = _matrix(stored, path, stream)
     with warnings.catch_warnings(action="ignore"):  # about old layouts and repeated labels
-        # Labels keep the interpreter busy, and the matrix does not.
-        matrix, rest = side_by_side(load, lambda: (_extras(root, is_raw, stream), _annotations(root, path, is_raw)))
-    extras, (samples, features) = rest
+        extras = _extras(root, is_raw, stream)
+        samples, features = _annotations(root, path, is_raw)
     if shape != (len(samples), len(features)):
         raise InputError(f"{path.name} is damaged: its matrix does not fit its obs and var. Export it again.")
     request.record.aside += Record.of(extras.get("uns", {})).aside
@@ -118,19 +114,18 @@ def _stays_on_disk(stored: Any, path: Path, request: Request) -> bool:
     return n_bytes > STREAM_ABOVE_BYTES and not _by_column(stored)
 
 
-def _loader(stored: Any, path: Path, stream: bool) -> Callable[[], Any]:
-    """Check how the matrix is stored, and return the call that reads it."""
+def _matrix(stored: Any, path: Path, stream: bool) -> Any:
     n_samples, n_features = _shape(stored)
     if _by_column(stored):
-        columns = compressed_rows(stored, (n_features, n_samples), path)
-        return lambda: columns.to_memory().T
-    if stream and path.is_file():  # from here on only numbers may be read, as this handle's text is not checked
-        stored = h5py.File(path, "r")[stored.name]  # its own handle, which h5py closes with the last reference
+        return compressed_rows(stored, (n_features, n_samples), path).to_memory().T
+    if stream and path.is_file():
+        # A second handle outlives this call. It lacks open_hdf5's guard against hanging, so it must read no text.
+        stored = h5py.File(path, "r")[stored.name]
     if not _is_sparse(stored):
         check_declared(stored, path)
-        return lambda: stored if stream else dense_rows(stored)
-    rows = compressed_rows(stored, (n_samples, n_features), path, stream)
-    return lambda: rows if stream else rows.to_memory()
+        return stored if stream else dense_rows(stored)
+    rows = compressed_rows(stored, (n_samples, n_features), path)
+    return rows if stream else rows.to_memory()
 
 
 def _extras(root: Any, is_raw: bool, on_disk: bool) -> dict[str, Any]:
@@ -146,15 +141,7 @@ def _extras(root: Any, is_raw: bool, on_disk: bool) -> dict[str, Any]:
 def _annotations(root: Any, path: Path, is_raw: bool) -> tuple[pd.DataFrame, pd.DataFrame]:
     if not hasattr(root["obs"], "keys"):
         return _records(root, "obs", path), _records(root, "raw.var" if is_raw else "var", path)
-    return read_dispatched(root["obs"], _element), read_dispatched(root["raw/var" if is_raw else "var"], _element)
-
-
-def _element(read: Callable[[Any], Any], name: str, stored: Any, *, iospec: Any) -> Any:
-    """Text comes quicker through NumPy's own strings than when anndata decodes each."""
-    is_text = iospec.encoding_type == "string-array" and isinstance(stored, h5py.Dataset)
-    if is_text and h5py.check_vlen_dtype(stored.dtype) is str:
-        return stored.astype("T")[:].astype(object)
-    return read(stored)
+    return anndata.io.read_elem(root["obs"]), anndata.io.read_elem(root["raw/var" if is_raw else "var"])
 
 
 def _records(root: Any, name: str, path: Path) -> pd.DataFrame:

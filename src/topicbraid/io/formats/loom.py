@@ -7,8 +7,8 @@ import pandas as pd
 
 from ...counts import check_shape
 from ...features.taxonomy import column_key
+from ..arrays import check_declared, dense_rows, texts
 from ..parsed import Parsed, Request, labelled, numbered
-from .arrays import check_declared, dense_rows, texts
 from .h5ad import find_counts
 
 _SAMPLE_IDS = ("cellid", "obsnames", "cellname", "cellnames", "barcode", "colnames")

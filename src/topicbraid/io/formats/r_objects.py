@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 
 from ...counts import check_shape
+from ..arrays import checked_csr, nonzeros
 from ..parsed import Parsed, Request, labelled, numbered
 from ..rds import RMatrix, read_rds, table_rows
 from ..table.orientation import orient
 from ..table.rows import find_header
-from .arrays import checked_csr, nonzeros
 from .plain import read_sheet
 
 

@@ -6,8 +6,8 @@ from typing import Any
 import pandas as pd
 
 from ...counts import check_shape
+from ..arrays import compressed_rows, texts
 from ..parsed import Parsed, Request, labelled
-from .arrays import compressed_rows, texts
 
 GENES = "Gene Expression"
 

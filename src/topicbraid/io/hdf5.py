@@ -16,7 +16,7 @@ def open_hdf5(stream: IO[bytes]) -> Iterator[Any]:
 
 
 class _HeapChecked(io.RawIOBase):
-    """The HDF5 library keeps text in "global heaps", and loops for ever, deaf to Ctrl-C, on an entry of size 0."""
+    """HDF5 keeps text in "global heaps". On an entry of size 0 the library hangs, and Ctrl-C cannot stop it."""
 
     def __init__(self, stream: Any) -> None:
         self.stream = stream
