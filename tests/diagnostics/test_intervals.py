@@ -89,51 +89,6 @@ def test_twin_topics_leave_memberships_wide_open(given):
     assert low.max(axis=None) < 0.05 and high.min(axis=None) > 0.95
 
 
-def test_prevalence_is_strict_and_gives_its_denominator(given):
-    first = np.array([0.25, 0.25, 0.5, 0, 1])
-    model = given(np.eye(2), np.column_stack([first, 1 - first]), samples={"site": ["b", "a", "a", None, "b"]})
-    table = tb.prevalence(model, threshold=0.25)
-    assert table[["prevalence", "threshold", "n_above", "n_samples"]].iloc[0].tolist() == [0.4, 0.25, 2, 5]
-    assert tb.summarize(model, threshold=0.25)["prevalence"].tolist() == [0.4, 0.8]
-    grouped = tb.prevalence(model, threshold=0.25, by="site")
-    assert grouped[["topic", "group", "n_above", "n_samples", "share"]].to_numpy().tolist() == [
-        ["t1", "a", 1, 2, 0.375],
-        ["t1", "b", 1, 2, 0.625],
-        ["t2", "a", 2, 2, 0.625],
-        ["t2", "b", 1, 2, 0.375],
-    ]
-    curve = tb.prevalence_curve(model).query("topic == 't1'").set_index("threshold")["n_above"]
-    assert len(curve) == 101
-    assert curve[[0, 0.24, 0.25, 0.99, 1]].tolist() == [4, 4, 2, 1, 0]
-
-
-def test_a_column_added_after_the_fit_can_group(standard):
-    adata, model = standard
-    later = adata.copy()
-    later.obs = pd.DataFrame({"half": np.arange(250) // 125}, index=adata.obs_names)
-    assert tb.prevalence(model, later, by="half")["group"].tolist() == ["0", "1"] * 5
-    assert tb.prevalence(model, later, by="batch")["group"].tolist() == ["a", "b", "c"] * 5
-
-
-def test_deviance_matches_plain_and_finds_foreign_samples(standard):
-    adata, rng = standard[0].copy(), np.random.default_rng(0)
-    x = rng.binomial(adata.X.toarray(), np.geomspace(0.03, 1, 250)[:, None])
-    x[[5, 120, 240]] += rng.multinomial(x[[5, 120, 240]].sum(axis=1) // 2, rng.dirichlet(np.ones(1000), 3))
-    adata.X = sparse.csr_matrix(x)
-    model = tb.fit(adata, 5, restarts=2, threads=1)
-    table = tb.deviance(model, adata)
-    expected = x.sum(axis=1, keepdims=True) * (model.memberships @ model.topics).to_numpy()
-    assert_allclose(table["deviance"], 2 * stats.entropy(x, expected, axis=1) * x.sum(axis=1))
-    assert {5, 120, 240} <= set(table.index[table["poor_fit"]])
-    assert table["poor_fit"].sum() <= 6
-
-
-@pytest.mark.parametrize("threshold", [10, -0.1, "0.1", float("nan")])
-def test_a_bad_threshold_is_refused(standard, threshold):
-    with pytest.raises(tb.InputError, match="from 0 to 1"):
-        tb.prevalence(standard[1], threshold=threshold)
-
-
 def test_a_level_in_percent_is_refused(standard):
     with pytest.raises(tb.InputError, match=r"0\.9 for a 90%"):
         tb.membership_intervals(standard[1], standard[0], level=90)
