@@ -61,7 +61,7 @@ def as_frame(table: RMatrix | pd.DataFrame) -> pd.DataFrame:
     return table
 
 
-def read_r_table(path: Path) -> pd.DataFrame:
+def read_frame(path: Path) -> pd.DataFrame:
     """A data frame or a dense matrix."""
     return as_frame(read_rds(path))
 
