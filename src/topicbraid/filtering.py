@@ -13,7 +13,8 @@ from ._errors import InputError, examples
 from .counts import Counts, CountsLike, as_counts
 from .counts.on_disk import as_x
 from .counts.record import Record
-from .features.taxonomy import symbols, taxon_names
+from .features.matching import member_names, set_matrix
+from .features.taxonomy import symbols
 from .features.technical import technical_sets
 from .labels import sample_column
 
@@ -178,7 +179,7 @@ def _like(column: pd.Series, value: Any) -> Any:
 
 def _sets(features: pd.DataFrame, sets: Any, record: Record) -> dict[str, np.ndarray]:
     if isinstance(sets, Mapping):
-        return {name: _named(features, _listed(members), f"the set {name}", record) for name, members in sets.items()}
+        return {name: _named(features, members, f"the set {name}", record) for name, members in sets.items()}
     if not (names := [str(name).lower().replace("hemo", "haemo") for name in _listed(sets)]):
         return {}
     known = technical_sets(features)
@@ -190,18 +191,17 @@ def _sets(features: pd.DataFrame, sets: Any, record: Record) -> dict[str, np.nda
     return {name: known[name] for name in names}
 
 
-def _named(features: pd.DataFrame, names: list[Any], what: str, record: Record) -> np.ndarray:
-    names = [str(name) for name in names]
-    spellings = pd.concat([features.index.to_series(), symbols(features), *taxon_names(features)], axis=1)
-    found = spellings.isin(names).to_numpy()
-    if not found.any():
+def _named(features: pd.DataFrame, members: Any, what: str, record: Record) -> np.ndarray:
+    names = member_names(what, members)
+    found = set_matrix(features, {name: [name] for name in names})
+    if not found.nnz:
         raise InputError(
             f"No feature has an ID, symbol or taxon named in {what} ({examples(names)}). "
             f"The features look like {examples(symbols(features))}."
         )
-    if absent := sorted(set(names) - set(spellings.to_numpy()[found])):
+    if absent := [name for name, size in zip(dict.fromkeys(names), found.sum(axis=1), strict=True) if not size]:
         record.warn(f"{len(absent):,} of the names in {what} match no feature: {examples(absent)}.")
-    return found.any(axis=1)
+    return found.sum(axis=0) > 0
 
 
 def _depths(counts: Counts, features: np.ndarray) -> np.ndarray:

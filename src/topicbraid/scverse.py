@@ -1,24 +1,20 @@
 """Keep a model in an AnnData, where scanpy can use it."""
 
-import warnings
 from collections.abc import Iterable
-from itertools import product
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
-from anndata.utils import make_index_unique
 
 from ._errors import InputError, examples, warn
-from .features.taxonomy import column_key, symbols
+from .features.matching import feature_places
 from .labels import as_labels
 from .model import FitRecord, Run, TopicModel
 
 USUAL_BASES = ("umap", "spatial", "tsne")
 _SETTINGS = ("alpha", "eta", "rng", "layer", "estimated")
 _OUTCOME = ("restart", "objective", "passes", "converged")
-_ID_COLUMNS = ("geneids", "geneid", "featureid", "ensembl", "ensemblid", "ensemblgeneid")
 
 
 def annotate(
@@ -164,23 +160,10 @@ def _project(
 
 
 def _feature_places(model: TopicModel, features: pd.DataFrame) -> np.ndarray:
-    """Each feature's position in the model, or -1, by the pair of keys under which the most features match."""
-    pairs = product(_feature_keys(model.features), _feature_keys(features))
-    places = max((ours.get_indexer(theirs) for ours, theirs in pairs), key=lambda found: (found >= 0).sum())
+    places = feature_places(model.features, features)
     if not (places >= 0).any():
         raise InputError(
             f"None of the AnnData's features ({examples(features.index)}) is in the model "
             f"({examples(model.features.index)}), by ID or by symbol. Give both the same labels."
         )
     return places
-
-
-def _feature_keys(features: pd.DataFrame) -> list[pd.Index]:
-    """The labels, any gene IDs, and the symbols, with repeats numbered as ``var_names_make_unique`` does."""
-    columns = [
-        features.index,
-        *(features[name] for name in features if column_key(name) in _ID_COLUMNS),
-        symbols(features),
-    ]
-    with warnings.catch_warnings(action="ignore"):  # that a suffix such as -1 is hard to interpret
-        return [make_index_unique(pd.Index(list(map(str, column)), dtype=object)) for column in columns]

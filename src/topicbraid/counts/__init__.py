@@ -1,4 +1,4 @@
-"""Counts, validated once at the door into one labelled type that is read in sparse row chunks."""
+"""Counts, validated once into one labelled type that is read in sparse row chunks."""
 
 from .row_sources import CHUNK_SIZE, DaskSource, cut_rows, read_rows
 from .table import Counts

@@ -1,7 +1,9 @@
 """The record of what was understood, chosen and set aside, which travels in ``adata.uns["topicbraid"]``."""
 
+import hashlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -14,13 +16,19 @@ class Record:
     estimated: bool = False
     notes: list[str] = field(default_factory=list)
     aside: list[tuple[str, str, str]] = field(default_factory=list)  # kind, label, reason
+    numeric: list[str] = field(default_factory=list)  # metadata columns that the user declared to be quantities
+    inputs: list[str] = field(default_factory=list)  # the `file_key` of each file read, so that no output replaces it
 
     @classmethod
     def of(cls, uns: Mapping[str, Any]) -> "Record":
         """A copy of the record in an AnnData's ``uns``, which may have been through a file."""
         kept = uns.get("topicbraid", {})
         aside = list(kept["set_aside"].itertuples(index=False, name=None)) if "set_aside" in kept else []
-        return cls(bool(kept.get("estimated", False)), [str(note) for note in kept.get("notes", [])], aside)
+        lists = {name: [str(text) for text in kept.get(name, [])] for name in ("notes", "numeric", "inputs")}
+        return cls(bool(kept.get("estimated", False)), aside=aside, **lists)
+
+    def remember_inputs(self, paths: Iterable[Path]) -> None:
+        self.inputs += map(file_key, paths)
 
     def note(self, sentence: str) -> None:
         self.notes.append(sentence)
@@ -41,7 +49,14 @@ class Record:
             aside = pd.DataFrame(self.aside, columns=columns, dtype=object)
         else:  # anndata cannot write an empty column of objects
             aside = pd.DataFrame(dict.fromkeys(columns, pd.Categorical([], pd.Index([], dtype=object))))
-        return {"estimated": self.estimated, "notes": list(dict.fromkeys(self.notes)), "set_aside": aside}
+        kept = {"estimated": self.estimated, "notes": list(dict.fromkeys(self.notes)), "set_aside": aside}
+        return kept | {name: texts for name, texts in [("numeric", self.numeric), ("inputs", self.inputs)] if texts}
+
+
+def file_key(path: Path) -> str:
+    """The same for every path to one file. Unlike a path, it says nothing about the user when an AnnData is shared."""
+    status = path.stat()
+    return hashlib.sha256(repr((status.st_dev, status.st_ino, path.resolve().name.casefold())).encode()).hexdigest()
 
 
 def plural(number: int, noun: str) -> str:

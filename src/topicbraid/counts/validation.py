@@ -1,4 +1,4 @@
-"""The door: any accepted input becomes Counts here, or is refused."""
+"""Turn any accepted input into Counts, or refuse it."""
 
 import logging
 from typing import Any, TypeAlias
@@ -12,6 +12,7 @@ from scipy import sparse
 from .._errors import InputError, examples
 from ..labels import as_labels
 from ..limits import MAX_COUNT, MAX_FEATURES, MAX_SAMPLES
+from .layers import find_counts
 from .row_sources import CHUNK_SIZE, DaskSource, canonical, cut_rows, read_rows
 from .table import Counts, Values, tally
 
@@ -26,8 +27,11 @@ def as_counts(counts: CountsLike, *, layer: str | None = None, estimated: bool =
         return counts
     if isinstance(counts, AnnData):
         # What `read` admitted as estimated counts stays admitted, unless scanpy has since logged it.
-        admitted = counts.uns.get("topicbraid", {}).get("estimated") and "log1p" not in counts.uns
-        return _from_anndata(counts, layer, estimated or bool(admitted))
+        record = counts.uns.get("topicbraid", {})
+        found = _from_anndata(counts, layer, estimated or bool(record.get("estimated") and "log1p" not in counts.uns))
+        if "numeric" in record:
+            found.samples.attrs["numeric"] = [str(name) for name in record["numeric"]]
+        return found
     if layer is not None:
         raise InputError(f"layer={layer!r} needs an AnnData, but the counts are a {type(counts).__name__}.")
     if isinstance(counts, pd.DataFrame):
@@ -55,44 +59,24 @@ def check_shape(n_samples: int, n_features: int) -> None:
 
 
 def _from_anndata(adata: AnnData, layer: str | None, estimated: bool) -> Counts:
-    layers = [name for name in adata.layers if name is not None]
-    choices = layers + ["raw"] * (adata.raw is not None)
-
-    def validate(name: str | None, estimated: bool, whole: bool = False) -> Counts:
-        if name is None or name in layers:
-            matrix, features = adata.X if name is None else adata.layers[name], adata.var
-        else:
-            matrix, features = adata.raw.X, adata.raw.var
-        if matrix is None:
-            raise InputError("X is absent.")
-        return _validate(matrix, adata.obs, features, name, estimated, whole)
-
-    if layer == "X" and layer not in layers:
-        return validate(None, estimated)
-    if layer is not None:
-        if layer not in choices:
-            raise InputError(f"There is no layer {layer!r}. Layers found: {examples(choices, 20)}.")
-        return validate(layer, estimated)
-    fallbacks = [name for name in layers if name.lower() == "counts"] + ["raw"] * (adata.raw is not None)
+    layers = {name: adata.layers[name] for name in adata.layers if name is not None}
+    others = layers if adata.raw is None else layers | {"raw": layers.get("raw", adata.raw.X)}
+    matrices, found = {"X": adata.X} | others, examples(others, 20)
+    if layer is not None and layer not in matrices:
+        raise InputError(f"There is no layer {layer!r}. Layers found: {found}.")
+    name = find_counts(matrices, estimated) if layer is None else layer
+    features = adata.raw.var if name == "raw" and name not in layers else adata.var
     try:
-        return validate(None, estimated, whole=bool(fallbacks) and not estimated)
-    except InputError:
-        if not fallbacks:
-            raise
-    for name in fallbacks:
-        try:
-            found = validate(name, False, whole=True)
-        except InputError:
-            continue
+        if matrices[name] is None:
+            raise InputError("X is absent.")
+        counts = _validate(matrices[name], adata.obs, features, name if name in others else None, estimated)
+    except InputError as error:
+        if layer is None and others:
+            raise InputError(f"{error} Name the counts' layer with layer= (found: {found}).") from None
+        raise
+    if layer is None and counts.layer is not None:
         logger.info("X does not hold whole counts, so %s is used.", _place(name))
-        return found
-    problems = []
-    for candidate in [None, *fallbacks]:
-        try:
-            return validate(candidate, estimated)
-        except InputError as error:
-            problems.append(str(error))
-    raise InputError(f"{' '.join(problems)} Name the counts' layer with layer= (found: {examples(choices, 20)}).")
+    return counts
 
 
 def _frame_values(frame: pd.DataFrame) -> Any:
@@ -108,9 +92,7 @@ def _frame_values(frame: pd.DataFrame) -> Any:
     return frame.to_numpy(dtype=float, na_value=np.nan) if values.dtype == object else values
 
 
-def _validate(
-    matrix: Any, samples: pd.DataFrame, features: pd.DataFrame, layer: str | None, estimated: bool, whole: bool = False
-) -> Counts:
+def _validate(matrix: Any, samples: pd.DataFrame, features: pd.DataFrame, layer: str | None, estimated: bool) -> Counts:
     check_shape(*matrix.shape)
     if matrix.dtype.kind not in "biuf":
         raise InputError(f"{_place(layer)} holds {matrix.dtype} values, not numbers.")
@@ -132,7 +114,7 @@ def _validate(
     counts, values = tally(matrix, samples, features, layer, sizes)
     _refuse_impossible(counts, values)
     if values.n_fractional and not estimated:
-        _refuse_unless_estimated(counts, values, whole)
+        _refuse_unless_estimated(counts, values)
     return counts
 
 
@@ -162,11 +144,11 @@ def _refuse_impossible(counts: Counts, values: Values) -> None:
         )
 
 
-def _refuse_unless_estimated(counts: Counts, values: Values, whole: bool) -> None:
+def _refuse_unless_estimated(counts: Counts, values: Values) -> None:
     """Estimated counts, such as salmon's, are mostly whole and their totals vary."""
     depths = counts.depths[counts.depths > 0]
     level = len(depths) > 1 and np.ptp(depths) <= 0.01 * depths.max()
-    if not whole and not level and values.n_fractional < counts.nonzeros.sum() / 2:
+    if not level and values.n_fractional < counts.nonzeros.sum() / 2:
         return
     if depths.max() <= 1.01:
         reason = "proportions (relative abundances)"
