@@ -6,6 +6,7 @@ from matplotlib import pyplot
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.text import Text
 
+import topicbraid as tb
 from topicbraid.simulate.study import demo_study
 
 matplotlib.use("agg")
@@ -21,6 +22,12 @@ def close_figures():
 def demo():
     """The demo's counts. Do not change them."""
     return demo_study()
+
+
+@pytest.fixture(scope="session")
+def analysis(demo):
+    design = {"subject": "subject", "time": "day", "groups": ["treatment", "diet"]}
+    return tb.analyze(demo, [2, 3, 5, 6], restarts=1, replicates=2, threads=1, **design)
 
 
 @pytest.fixture

@@ -4,9 +4,10 @@ from ._alignment import alignment
 from ._choice import choice
 from ._embedding import embedding
 from ._figure_bytes import figure_bytes
+from ._memberships import memberships
 from ._predictive_check import predictive_check
 from ._standard_figures import standard_figures
-from ._structure import memberships, structure
+from ._structure import structure
 from ._timeseries import timeseries
 from ._topics import topics
 from .colours import path_colours

@@ -70,10 +70,14 @@ def alignment(
         examined = styled_model(source, None, None).name if isinstance(source, Results) else None
         below = _title_columns(ax, [styled.name for styled in models], examined, lefts + NODE_WIDTH / 2)
         method = f"{aligned.method} weights" + (f", reg={aligned.reg:g}" if aligned.reg else "")
-        note = " Grey: the last model has no refinement." * (colour_by == "refinement")
-        note += " Labels: the most distinctive feature, or the given name." * (labels in ("features", "all"))
-        note += " Bold: the model examined." * (examined is not None and len(models) > 1)
-        canvas.caption(ax, f"Height: share of memberships. Ribbons: {method}. Colour: {colour_by}.{note}", below)
+        text = f"Height: share of memberships. Ribbons: {method}. Colour: {colour_by}."
+        if colour_by == "refinement":
+            text += " Grey: the last model has no refinement."
+        if labels in ("features", "all"):
+            text += " Labels: the most distinctive feature, or the given name."
+        if examined is not None and len(models) > 1:
+            text += " Bold: the model examined."
+        canvas.caption(ax, text, below)
         if colour_by != "path":
             colour_scale(ax, scores, colour_by.capitalize())
     return ax

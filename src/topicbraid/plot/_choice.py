@@ -85,7 +85,8 @@ def choice(
                     _draw_threshold(ax, suggestion)
         if suggestion is not None:
             notes.insert(0, f"Orange line: the suggested K={suggestion.k}. The band spans the splits.")
-        notes += ["Thin lines: replicates."] * (replicates is not None)
+        if replicates is not None:
+            notes.append("Thin lines: replicates.")
         first_below = figure.axes[(len(panels) - 1) // per_row * per_row]
         canvas.caption(first_below, " ".join(notes), 0.45, min(per_row, len(panels)) * WIDTH + ACROSS)
     return figure

@@ -89,7 +89,9 @@ def embedding(
             if column == 0:
                 first_below = ax
         colour_scale(figure.axes[0], ScalarMappable(Normalize(0, 1), SHADES), "Membership", above + 0.25)
-        text = f"{len(points):,} samples on {basis}." + " Each small square is a mean of samples." * (grid is not None)
+        text = f"{len(points):,} samples on {basis}."
+        if grid is not None:
+            text += " Each small square is a mean of samples."
         canvas.caption(first_below, text, 0.1, per_row * width)
     return figure
 

@@ -16,7 +16,7 @@ FORMATS: dict[str, dict[str, Any]] = {
     "pdf": {"metadata": {"CreationDate": None}},
     "png": {"pil_kwargs": {"compress_level": 2}},
 }
-# savefig has no arguments for these, so they are set for the length of one save, and one save at a time.
+# savefig has no arguments for these. They are global, so they are set around each save, under a lock.
 _SETTINGS: dict[Any, Any] = {
     "svg.fonttype": "none",
     "svg.hashsalt": "topicbraid",

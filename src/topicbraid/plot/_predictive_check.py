@@ -63,7 +63,8 @@ def predictive_check(source: PredictiveCheck | Results | pd.DataFrame, *, ax: Ax
             ax, [Patch(color=REPLICATED), *marks], labels, loc="lower left", bbox_to_anchor=(0, 1), ncols=3, **spacing
         )
         text = f"Flagged: outside both the grey band ({RATIO_LOW}–{RATIO_HIGH}) and nearly all replicates."
-        text += " A ratio that is not a positive, finite number is at the edge." * bool(np.isinf(logs[0]).any())
+        if np.isinf(logs[0]).any():
+            text += " A ratio that is not a positive, finite number is at the edge."
         if len(rows) < len(table):
             flagged = f"{rows['flagged'].sum()} of the {table['flagged'].sum():,} flagged"
             text += f" {len(rows)} of {len(table):,} rows are shown, with {flagged}."
@@ -82,7 +83,7 @@ def _mark_ratios(ax: Axes, left: float, right: float) -> None:
     powers = [
         int(p) for p in canvas.few_ticks(7, True).tick_values(left / unit, right / unit) if left <= p * unit <= right
     ]
-    ax.set_xticks(np.multiply(powers, unit), [f"{'1/' * (p < 0)}{float(base) ** abs(p):,g}" for p in powers])
+    ax.set_xticks(np.multiply(powers, unit), [f"{'1/' if p < 0 else ''}{base ** abs(p):,g}" for p in powers])
 
 
 def _most_telling(table: pd.DataFrame) -> pd.DataFrame:
@@ -97,8 +98,8 @@ def _most_telling(table: pd.DataFrame) -> pd.DataFrame:
 def _write_rows(ax: Axes, rows: pd.DataFrame) -> None:
     across = ax.get_yaxis_transform()
     for y, row in enumerate(rows.itertuples()):
-        parts = [row.check] + [row.statistic] * (row.statistic != row.check)
-        label = ": ".join(map(shown, parts)) + " (simulated depths)" * (row.depth == "simulated")
+        label = ": ".join(map(shown, dict.fromkeys([row.check, row.statistic])))
+        label += " (simulated depths)" if row.depth == "simulated" else ""
         label += "" if row.overall else f", {shown(row.by)} = {shown(row.group)}"
         write(ax, 0, y, label, across, (-0.06, 0), size=SMALL, ha="right", color=INK if row.overall else MUTED)
         numbers = " / ".join(f"{v:,.0f}" if abs(v) >= 100 else f"{v:.3g}" for v in (row.observed, row.replicated))

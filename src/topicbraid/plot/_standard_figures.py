@@ -13,8 +13,9 @@ from . import canvas
 from ._alignment import alignment
 from ._choice import choice
 from ._embedding import embedding
+from ._memberships import memberships
 from ._predictive_check import predictive_check
-from ._structure import memberships, structure
+from ._structure import structure
 from ._timeseries import timeseries
 from ._topics import topics
 from .periods import are_periods, read_clock

@@ -139,7 +139,7 @@ def _draw_groups(ax: Axes, groups: pd.Series) -> None:
 def _title_columns(ax: Axes, models: list[Styled], places: list[np.ndarray]) -> None:
     labels = [label for styled in models for label in styled.labels()]
     room = canvas.inches(ax)[0] / np.ptp(ax.get_xlim())
-    style: dict[str, Any] = {"rotation": 90 * (widest(labels) + 0.04 > room), "ha": "center", "va": "bottom"}
+    style: dict[str, Any] = {"rotation": 90 if widest(labels) + 0.04 > room else 0, "ha": "center", "va": "bottom"}
     for x, label in zip(np.concatenate(places), labels, strict=True):
         write(ax, x, -0.5, label, ax.transData, (0, 0.08), **style)
 

@@ -1,4 +1,4 @@
-"""Figures laid out in inches, with text that stays as typed. A layout engine would cost more than the drawing."""
+"""Figures laid out in inches, with text that stays as typed. Matplotlib's layout engines are too slow for this."""
 
 import re
 import textwrap

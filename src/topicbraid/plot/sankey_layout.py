@@ -134,7 +134,7 @@ def _descend(weights: list[np.ndarray], orders: list[np.ndarray], backwards: boo
             orders[column] = _sift(np.sum([_cost_above(side) for side in sides], axis=0), orders[column])
 
     sweep = range(len(orders))
-    # Looking one way only moves whole branches at once, which looking both ways cannot.
+    # First order each column by one neighbour alone. That can move a whole branch, which both neighbours would resist.
     for leftwards in backwards, not backwards:
         for column in sweep[::-1] if leftwards else sweep:
             reorder(column, not leftwards, leftwards)
@@ -151,7 +151,7 @@ def _sift(cost_above: np.ndarray, order: np.ndarray) -> np.ndarray:
     gain = cost_above - cost_above.T
     while True:
         passed = np.cumsum(gain[places][:, places], axis=1)
-        # Moving down to a place passes the topic there; moving up to it passes that topic too, the other way.
+        # The saving from moving each topic to each place: the sum of the gains over the topics that it jumps.
         saving = passed - passed.diagonal()[:, None] - np.tril(gain[places][:, places])
         old, new = divmod(int(saving.argmax()), len(places))
         if saving[old, new] < 1e-9:

@@ -107,4 +107,5 @@ def model_title(name: Any) -> str:
 def shown_levels(values: pd.Series) -> tuple[np.ndarray, list[str]]:
     """`levels`, with a last one for missing values."""
     codes, names = levels(values)
-    return np.where(codes < 0, len(names), codes), [*map(shown, names), *[MISSING] * bool((codes < 0).any())]
+    titles = [shown(name) for name in names]
+    return np.where(codes < 0, len(names), codes), [*titles, MISSING] if (codes < 0).any() else titles

@@ -36,7 +36,7 @@ def draw_lanes(
     """``bounds`` holds the low and the high end of each membership's interval, and ``subjects`` a code a sample."""
     values, k = styled.model.memberships.to_numpy(), styled.model.k
     per_row = int(np.ceil(len(panels) / np.ceil(len(panels) / PER_ROW)))
-    width, height = max(2.1, 7.2 / per_row - 1.2 * (per_row == 1)), k * np.clip(3.6 / k, 0.36, 0.75)
+    width, height = np.clip(7.2 / per_row, 2.1, 6), k * np.clip(3.6 / k, 0.36, 0.75)
     shown_times = clock.times[np.concatenate([panel.rows for panel in panels])]
     margin = 0.01 * np.ptp(shown_times) or 0.5
     notes: list[str] = []
@@ -59,9 +59,8 @@ def draw_lanes(
                     titles.append([panel.title])
                 else:
                     notes += _draw_subjects(ax, times, who, values[panel.rows], styled.colours)
-                    notes += ["Shading: the usual order of periods, at their median timing."] * (
-                        "usual" in panel.periods
-                    )
+                    if "usual" in panel.periods:
+                        notes.append("Shading: the usual order of periods, at their median timing.")
                     titles.append(
                         [panel.title, f"({n_subjects:,} subjects)" if panel.title else f"{n_subjects:,} subjects"]
                     )

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from matplotlib import colormaps, pyplot
 from matplotlib.colors import to_hex
-from numpy.testing import assert_allclose
 
 import topicbraid as tb
 from topicbraid.plot.sankey_layout import sankey_layout
@@ -11,24 +10,6 @@ from topicbraid.plot.sankey_layout import sankey_layout
 def random_models(ks, seed=0):
     rng = np.random.default_rng(seed)
     return [tb.TopicModel(rng.dirichlet(rng.gamma(0.7, size=k) + 0.01, 40), rng.dirichlet(np.ones(50), k)) for k in ks]
-
-
-@pytest.mark.parametrize("method", ["product", "transport"])
-def test_ribbons_tile_rectangles_that_are_sized_by_share(method):
-    layout = sankey_layout(tb.align(random_models([1, 2, 5, 9, 11]), method=method))
-    nodes, ribbons = layout.nodes, layout.ribbons
-    scale = (nodes["bottom"] - nodes["top"]) / nodes["share"]
-    assert_allclose(scale, scale[0])
-    assert_allclose([nodes["top"].min(), nodes["bottom"].max()], [0, 1], atol=1e-9)
-    assert all(
-        (column["top"].shift(-1) - column["bottom"]).iloc[:-1].gt(0).all() for _, column in nodes.groupby("column")
-    )
-    for side in "", "next_":
-        assert_allclose(ribbons[side + "bottom"] - ribbons[side + "top"], scale[0] * ribbons["weight"], atol=1e-12)
-        for topic, own in ribbons.sort_values(side + "top").groupby(side + "topic"):
-            node = nodes.set_index("topic").loc[topic]
-            assert_allclose([*own[side + "top"], node["bottom"]], [node["top"], *own[side + "bottom"]], atol=1e-7)
-    assert set(zip(ribbons["model"], ribbons["next_model"], strict=True)) == {(1, 2), (2, 5), (5, 9), (9, 11)}
 
 
 def test_rectangles_take_their_paths_or_their_scores_colour():

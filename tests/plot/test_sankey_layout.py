@@ -2,8 +2,10 @@ from itertools import combinations, pairwise, permutations, product
 
 import numpy as np
 import pytest
+from numpy.testing import assert_allclose
 
-from topicbraid.plot.sankey_layout import crossing, untangle
+import topicbraid as tb
+from topicbraid.plot.sankey_layout import crossing, sankey_layout, untangle
 
 
 def plain_crossing(weights, left, right):
@@ -42,3 +44,25 @@ def test_a_shuffled_tree_of_30_topics_has_no_crossing(seed):
         weights.append(matrix[:, rng.permutation(k + 1)])
         shares = weights[-1].sum(axis=0)
     assert crossing(weights, untangle(weights)) < 1e-12
+
+
+@pytest.mark.parametrize("method", ["product", "transport"])
+def test_ribbons_tile_rectangles_that_are_sized_by_share(method):
+    rng = np.random.default_rng(0)
+    models = [
+        tb.TopicModel(rng.dirichlet(np.full(k, 0.7), 40), rng.dirichlet(np.ones(50), k)) for k in (1, 2, 5, 9, 11)
+    ]
+    layout = sankey_layout(tb.align(models, method=method))
+    nodes, ribbons = layout.nodes, layout.ribbons
+    scale = (nodes["bottom"] - nodes["top"]) / nodes["share"]
+    assert_allclose(scale, scale[0])
+    assert_allclose([nodes["top"].min(), nodes["bottom"].max()], [0, 1], atol=1e-9)
+    assert all(
+        (column["top"].shift(-1) - column["bottom"]).iloc[:-1].gt(0).all() for _, column in nodes.groupby("column")
+    )
+    for side in "", "next_":
+        assert_allclose(ribbons[side + "bottom"] - ribbons[side + "top"], scale[0] * ribbons["weight"], atol=1e-12)
+        for topic, own in ribbons.sort_values(side + "top").groupby(side + "topic"):
+            node = nodes.set_index("topic").loc[topic]
+            assert_allclose([*own[side + "top"], node["bottom"]], [node["top"], *own[side + "bottom"]], atol=1e-7)
+    assert set(zip(ribbons["model"], ribbons["next_model"], strict=True)) == {(1, 2), (2, 5), (5, 9), (9, 11)}
