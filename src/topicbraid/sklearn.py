@@ -15,7 +15,7 @@ except ImportError as error:
     raise ImportError("topicbraid.sklearn needs scikit-learn 1.6 or later: pip install scikit-learn") from error
 
 from .counts import as_counts
-from .fitting import fit
+from .fitting import FitOptions, fit
 from .fitting.inference import infer_memberships
 
 
@@ -45,12 +45,12 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self,
         n_components: int = 10,
         *,
-        restarts: int = 4,
-        alpha: float | None = None,
-        eta: float | None = None,
-        max_passes: int = 2000,
+        restarts: int = FitOptions.restarts,
+        alpha: float | None = FitOptions.alpha,
+        eta: float | None = FitOptions.eta,
+        max_passes: int = FitOptions.max_passes,
         threads: int | None = None,
-        random_state: int | np.random.RandomState | None = 0,
+        random_state: int | np.random.RandomState | None = FitOptions.rng,
     ) -> None:
         self.n_components = n_components
         self.restarts = restarts

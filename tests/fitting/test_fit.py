@@ -89,7 +89,7 @@ def test_empty_samples_and_features_do_not_affect_the_fit(small):
 
 
 def test_reaching_the_cap_warns(small):
-    with pytest.warns(tb.TopicbraidWarning, match="not converged"):
+    with pytest.warns(tb.TopicbraidWarning, match="did not converge at K=3"):
         assert tb.fit(small, 3, max_passes=4).converged is False
 
 

@@ -1,7 +1,5 @@
-"""Fit topic models, and place new samples on them."""
+"""Fit topic models, and place new samples on them. Names load on first use, so `FitOptions` does not import Numba."""
 
-from ._project import log_likelihood, project
-from ._sweep import fit, sweep
-from .fit_options import check_ks
+import lazy_loader
 
-__all__ = ["check_ks", "fit", "log_likelihood", "project", "sweep"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

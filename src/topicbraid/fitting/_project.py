@@ -8,7 +8,7 @@ from .._errors import InputError, examples, warn
 from .._parallel import map_threads
 from ..counts import CountsLike
 from ..model import TopicModel, check_model
-from .inference import infer_memberships, probabilities
+from .inference import infer_memberships, model_probabilities
 
 LARGE_UNUSED_SHARE = 0.2
 ROWS_AT_A_TIME = 250_000  # non-zeros
@@ -94,8 +94,8 @@ def log_likelihood(model: TopicModel, counts: CountsLike, *, layer: str | None =
         AnnData layer to read. By default, the one that the model was fitted to.
     """
     check_model(model)
-    topics = np.asfortranarray(model.require_topics("the likelihood"))
-    found, memberships = model.match(counts, layer), model.memberships.to_numpy()
+    model.require_topics("the likelihood")
+    found = model.match(counts, layer)
     with np.errstate(divide="ignore"):
-        parts = [chunk.data @ np.log(probabilities(chunk, memberships[rows], topics)) for rows, chunk in found.chunks()]
+        parts = [chunk.data @ np.log(model_probabilities(model, chunk, rows)) for rows, chunk in found.chunks()]
     return float(sum(parts) / found.depths.sum())

@@ -12,7 +12,7 @@ from ..counts import Counts, CountsLike, as_counts
 from ..limits import check_whole
 from ..model import Ensemble, FitRecord, Run, TopicModel, topic_ids
 from .driver import Fitter
-from .fit_options import Settings, check_ks
+from .fit_options import FitOptions, check_ks
 from .kernels.packing import normalised
 from .optimiser import State
 
@@ -21,13 +21,13 @@ def sweep(
     counts: CountsLike,
     ks: Iterable[int],
     *,
-    rng: int = 0,
-    restarts: int = 4,
+    rng: int = FitOptions.rng,
+    restarts: int = FitOptions.restarts,
     layer: str | None = None,
     threads: int | None = None,
-    alpha: float | None = None,
-    eta: float | None = None,
-    max_passes: int = 2000,
+    alpha: float | None = FitOptions.alpha,
+    eta: float | None = FitOptions.eta,
+    max_passes: int = FitOptions.max_passes,
     estimated: bool = False,
     client: Any = None,
     on_fit: Callable[[TopicModel], None] | None = None,
@@ -68,40 +68,19 @@ def sweep(
     Ensemble
         ``ensemble[k].memberships`` has shape (n_samples, k) and ``ensemble[k].topics`` (k, n_features); rows sum to 1.
     """
-    settings, threads = Settings(rng, restarts, alpha, eta, max_passes), thread_count(threads)
+    options = FitOptions(rng=rng, restarts=restarts, alpha=alpha, eta=eta, max_passes=max_passes)
     found = as_counts(counts, layer=layer, estimated=estimated)
-    dropped = tuple(found.samples.index[found.depths == 0])
-    found = found.select(found.depths > 0)
-    ks = check_ks(ks, found.shape[0])
-    if dropped:
-        warn(f"{len(dropped):,} sample(s) have no counts and were left out: {examples(dropped)}.")
-    fitter, frequencies = Fitter(found, settings, client), found.frequencies
-    # Large data take one K at a time, to bound memory; the threads then share its blocks.
-    at_once = 1 if fitter.subsampled else len(ks) if client is not None else min(threads, len(ks))
-
-    def fit_one(k: int) -> TopicModel:
-        priors, best, states = fitter.fit(k, max(1, threads // at_once))
-        memberships, runs = _tabulate(found, fitter.order, best, states)
-        record = FitRecord(priors.alpha, priors.eta, int(rng), found.layer, found.estimated, runs, dropped, frequencies)
-        return TopicModel(memberships, runs[best].topics, samples=found.samples, features=found.features, record=record)
-
-    models = []
-    # Threads finish closer together when the slowest fits go first.
-    for model in map_threads(fit_one, ks[::-1] if at_once > 1 else ks, at_once):
-        if not model.converged:
-            warn(f"The K={model.k} fit had not converged after {max_passes:,} passes. Raise max_passes.")
-        models.append(model)
-        if on_fit is not None:
-            on_fit(model)
-    return Ensemble(models)
+    ensemble = fit_models(found, ks, options, threads=threads, client=client, on_fit=on_fit)
+    warn_about_fits(ensemble)
+    return ensemble
 
 
 def fit(
     counts: CountsLike,
     k: int,
     *,
-    rng: int = 0,
-    restarts: int = 4,
+    rng: int = FitOptions.rng,
+    restarts: int = FitOptions.restarts,
     layer: str | None = None,
     threads: int | None = None,
     **options: Any,
@@ -115,6 +94,48 @@ def fit(
     """
     check_whole("K", k, 1)
     return sweep(counts, [k], rng=rng, restarts=restarts, layer=layer, threads=threads, **options)[k]
+
+
+def fit_models(
+    counts: Counts,
+    ks: Iterable[int],
+    options: FitOptions,
+    *,
+    threads: int | None = None,
+    client: Any = None,
+    on_fit: Callable[[TopicModel], None] | None = None,
+) -> Ensemble:
+    """`sweep` for validated counts. It raises no warnings: see `warn_about_fits`."""
+    threads = thread_count(threads)
+    dropped = tuple(counts.samples.index[counts.depths == 0])
+    found = counts.select(counts.depths > 0)
+    ks = check_ks(ks, found.shape[0])
+    fitter, frequencies = Fitter(found, options, client), found.frequencies
+    # Large data take one K at a time, to bound memory; the threads then share its blocks.
+    at_once = 1 if fitter.subsampled else len(ks) if client is not None else min(threads, len(ks))
+
+    def fit_one(k: int) -> TopicModel:
+        priors, best, states = fitter.fit(k, max(1, threads // at_once))
+        memberships, runs = _tabulate(found, fitter.order, best, states)
+        rng = int(options.rng)
+        record = FitRecord(priors.alpha, priors.eta, rng, found.layer, found.estimated, runs, dropped, frequencies)
+        return TopicModel(memberships, runs[best].topics, samples=found.samples, features=found.features, record=record)
+
+    models = []
+    # Threads finish closer together when the slowest fits go first.
+    for model in map_threads(fit_one, ks[::-1] if at_once > 1 else ks, at_once):
+        models.append(model)
+        if on_fit is not None:
+            on_fit(model)
+    return Ensemble(models)
+
+
+def warn_about_fits(ensemble: Ensemble) -> None:
+    """Warn of samples that were left out, and of fits that reached the cap on passes."""
+    if dropped := next(iter(ensemble.values())).dropped_samples:
+        warn(f"{len(dropped):,} sample(s) have no counts and were left out: {examples(dropped)}.")
+    if capped := [str(k) for k, model in ensemble.items() if not model.converged]:
+        warn(f"The fit did not converge at K={', '.join(capped)}. Raise max_passes (--max-passes).")
 
 
 def _tabulate(

@@ -10,7 +10,7 @@ from .._parallel import map_threads
 from ..counts import Counts, DaskSource
 from .backends.local import LocalRows, Rows
 from .count_blocks import Table, feature_order, make_table, pilot_table
-from .fit_options import Settings
+from .fit_options import FitOptions
 from .optimiser import Ascent, State
 from .search.prior import Priors
 from .search.sketch import Pilot
@@ -24,10 +24,10 @@ FINAL_SETTLING = 1e-4
 class Fitter:
     """Holds what every K shares, and knows where each step runs."""
 
-    def __init__(self, counts: Counts, settings: Settings, client: Any) -> None:
-        self.settings = settings
+    def __init__(self, counts: Counts, options: FitOptions, client: Any) -> None:
+        self.options = options
         self.order, places = feature_order(counts)
-        rng = np.random.default_rng(settings.rng)
+        rng = np.random.default_rng(options.rng)
         self.pilot = pilot = Pilot.of(pilot_table(counts, rng), rng)
         self.subsampled = len(self.pilot.table.depths) < counts.shape[0]
         spread = client is not None and isinstance(counts.source, DaskSource)
@@ -45,8 +45,8 @@ class Fitter:
         """Give the pseudo-counts, the number of the best start, and every start."""
         if k == 1:
             return self._one_topic()
-        restarts, each = self.settings.restarts, 1 if self.on_cluster else threads
-        search, begun = self.run(begin, k, self.settings, each)
+        restarts, each = self.options.restarts, 1 if self.on_cluster else threads
+        search, begun = self.run(begin, k, self.options, each)
         at_once = restarts if self.on_cluster else min(threads, restarts)
         shared = replace(search, threads=max(1, each // at_once))
 
@@ -80,11 +80,11 @@ class Fitter:
 
     def _one_topic(self) -> tuple[Priors, int, list[State]]:
         """The closed form, which every start would reach."""
-        priors = Priors.given(self.settings)
+        priors = Priors.given(self.options)
         topic = self.table.totals + priors.eta
         objective = float((topic * np.log(topic / topic.sum())).sum() / self.table.total)
         state = State(np.ones((len(self.table.depths), 1)), topic[:, None], objective, 1, True)
-        return priors, 0, [state] * self.settings.restarts
+        return priors, 0, [state] * self.options.restarts
 
 
 def _converge_pilot(pilot: Pilot, search: Search, state: State) -> State:
@@ -92,6 +92,6 @@ def _converge_pilot(pilot: Pilot, search: Search, state: State) -> State:
 
 
 def _converge(ascent: Ascent, search: Search, start: State) -> State:
-    converged = ascent.run(TOLERANCE, search.settings.passes_left(start.passes))
+    converged = ascent.run(TOLERANCE, search.options.passes_left(start.passes))
     ascent.settle(FINAL_SETTLING)
     return ascent.state(start.passes, converged)

@@ -24,12 +24,14 @@ def check_ks(ks: Iterable[int], n_samples: int) -> list[int]:
 
 
 @dataclass(frozen=True)
-class Settings:
-    rng: int
-    restarts: int
-    alpha: float | None
-    eta: float | None
-    max_passes: int
+class FitOptions:
+    """Every option that changes a fit's result, with its default. `sweep` describes them."""
+
+    rng: int = 0
+    restarts: int = 4
+    alpha: float | None = None
+    eta: float | None = None
+    max_passes: int = 2000
 
     def __post_init__(self) -> None:
         for name, lowest in ("rng", 0), ("restarts", 1), ("max_passes", 1):
@@ -41,3 +43,6 @@ class Settings:
     def passes_left(self, made: int) -> int:
         """Each stage of a run gets at least one pass, so that it has an objective."""
         return max(1, self.max_passes - made)
+
+
+Settings = FitOptions

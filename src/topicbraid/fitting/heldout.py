@@ -5,7 +5,7 @@ from scipy import sparse
 
 from ..counts import Counts, as_counts
 from ..model import TopicModel
-from .inference import probabilities
+from .inference import model_probabilities
 
 TRAINING_SHARE = 0.8
 SMOOTHING = 1e-4  # of the overall frequencies, so that one impossible count does not decide the score
@@ -24,5 +24,5 @@ def split_counts(counts: Counts, rng: int | np.random.Generator) -> tuple[Counts
 
 def heldout_score(model: TopicModel, train: Counts, test: sparse.csr_array) -> float:
     """The mean log-probability of a test count, under a model fitted to ``train``."""
-    p = probabilities(test, model.memberships.to_numpy(), model.require_topics("the held-out score").to_numpy())
+    p = model_probabilities(model, test)
     return float(test.data @ np.log((1 - SMOOTHING) * p + SMOOTHING * train.frequencies[test.indices]) / test.sum())

@@ -1,8 +1,9 @@
-"""What fixed topics say of a matrix of counts. Arrays in, arrays out."""
+"""Memberships and probabilities for a matrix of counts, with the topics held fixed."""
 
 import numpy as np
 from scipy import sparse
 
+from ..model import TopicModel
 from .backends.local import Block
 from .kernels.em import row_probabilities
 from .kernels.packing import aligned_zeros, normalised, pack, padded, plain_indices
@@ -29,3 +30,17 @@ def probabilities(matrix: sparse.csr_array, memberships: np.ndarray, topics: np.
     """The model's probability at each stored value of the matrix, in float64."""
     dense = (np.require(array, np.float64, ["C", "W"]) for array in (memberships, topics.T))
     return row_probabilities(*plain_indices(matrix), *dense)
+
+
+def model_probabilities(
+    model: TopicModel, matrix: sparse.csr_array, rows: slice | np.ndarray = slice(None)
+) -> np.ndarray:
+    """The same for a matrix that holds the model's samples at these positions, with batch factors included."""
+    found = np.empty(matrix.nnz)
+    for mixture in model.mixtures(rows):
+        if len(mixture.places) == matrix.shape[0]:
+            return probabilities(matrix, mixture.memberships, mixture.topics)
+        # Selecting rows of a matrix of positions tells where each of their values is stored.
+        stored = sparse.csr_array((np.arange(matrix.nnz), matrix.indices, matrix.indptr), matrix.shape)[mixture.places]
+        found[stored.data] = probabilities(stored, mixture.memberships, mixture.topics)
+    return found

@@ -1,6 +1,7 @@
 """One topic model, and the record of how it was fitted."""
 
 import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -13,6 +14,7 @@ from ..features.taxonomy import feature_labels
 from ..labels import as_labels, positions
 from ..limits import check_whole
 from .conversion import Tables, as_distributions, normalise, scale_factors, topic_ids, unlabelled
+from .mixture import Mixture
 from .notebook import html_summary
 
 DEFAULT_PSEUDO_COUNT = 0.1
@@ -191,6 +193,12 @@ class TopicModel:
         if self.topics is None:
             raise InputError(f"This model has memberships but no topics, and {purpose} needs both.")
         return self.topics
+
+    def mixtures(self, rows: slice | np.ndarray = slice(None)) -> Iterator[Mixture]:
+        """The expected proportions of the samples at these positions, as one `Mixture` for each batch among them."""
+        topics = self.require_topics("working out expected counts").to_numpy()
+        rows = np.arange(*rows.indices(len(self.memberships))) if isinstance(rows, slice) else np.asarray(rows)
+        yield Mixture(rows, np.arange(len(rows)), self.memberships.to_numpy()[rows], topics)
 
     def validate(self, counts: CountsLike, layer: str | None = None) -> Counts:
         """Validate any counts, by default from the layer that the model was fitted to, where they have it."""

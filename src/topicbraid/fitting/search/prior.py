@@ -8,7 +8,7 @@ from scipy import sparse
 
 from ...model.topic_model import DEFAULT_PSEUDO_COUNT
 from ..count_blocks import HeldTable, hold
-from ..fit_options import Settings
+from ..fit_options import FitOptions
 from ..inference import probabilities
 from ..kernels.packing import normalised
 from ..optimiser import State
@@ -26,14 +26,14 @@ class Priors:
     eta: float
 
     @classmethod
-    def given(cls, settings: Settings) -> "Priors":
-        return cls(*(DEFAULT_PSEUDO_COUNT if one is None else float(one) for one in (settings.alpha, settings.eta)))
+    def given(cls, options: FitOptions) -> "Priors":
+        return cls(*(DEFAULT_PSEUDO_COUNT if one is None else float(one) for one in (options.alpha, options.eta)))
 
 
-def worth_learning(table: HeldTable, k: int, settings: Settings) -> list[str]:
+def worth_learning(table: HeldTable, k: int, options: FitOptions) -> list[str]:
     """The pseudo-counts that were not given, and whose parameters have few counts each."""
     sizes = {"alpha": len(table.depths), "eta": len(table.totals)}
-    return [name for name in WALKS if getattr(settings, name) is None and table.total < FEW_COUNTS * k * sizes[name]]
+    return [name for name in WALKS if getattr(options, name) is None and table.total < FEW_COUNTS * k * sizes[name]]
 
 
 def learn_priors(

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..backends.local import LocalRows
 from ..count_blocks import Table
-from ..fit_options import Settings
+from ..fit_options import FitOptions
 from ..optimiser import Ascent, State
 from .merging import merge_down
 from .prior import Priors, learn_priors, worth_learning
@@ -27,12 +27,12 @@ PRIOR_PASSES, PRIOR_TOLERANCE = 40, 2e-4
 @dataclass(frozen=True)
 class Search:
     k: int
-    settings: Settings
+    options: FitOptions
     priors: Priors
     threads: int
 
     def rng(self, restart: int) -> np.random.Generator:
-        return np.random.default_rng([self.settings.rng, self.k, restart])
+        return np.random.default_rng([self.options.rng, self.k, restart])
 
     def ascent(self, table: Table, state: State) -> Ascent:
         rows = LocalRows(table, state.memberships, self.priors.alpha, self.threads)
@@ -41,7 +41,7 @@ class Search:
     def climb(
         self, table: Table, state: State, passes: int | None = None, tolerance: float = SEARCH_TOLERANCE
     ) -> State:
-        ascent, left = self.ascent(table, state), self.settings.passes_left(state.passes)
+        ascent, left = self.ascent(table, state), self.options.passes_left(state.passes)
         converged = ascent.run(tolerance, min(left, passes or left))
         return ascent.state(state.passes, converged)
 
@@ -58,10 +58,10 @@ class Search:
         return replace(lifted, converged=state.converged)
 
 
-def begin(pilot: Pilot, k: int, settings: Settings, threads: int) -> tuple[Search, State]:
+def begin(pilot: Pilot, k: int, options: FitOptions, threads: int) -> tuple[Search, State]:
     """Seed the first start, and learn on it the priors that every start then shares."""
-    search = Search(k, settings, Priors.given(settings), threads)
-    rng, names = search.rng(0), worth_learning(pilot.table, k, settings)
+    search = Search(k, options, Priors.given(options), threads)
+    rng, names = search.rng(0), worth_learning(pilot.table, k, options)
     if not names:
         return search, seed(pilot.sketch, k, rng)
 
