@@ -9,8 +9,7 @@ import pandas as pd
 
 from .._errors import InputError, examples
 from ..counts.record import Record
-from ..features.taxonomy import RANKS, SYMBOL_COLUMNS, column_key
-from .known_names import names_features
+from ..features.taxonomy import column_key
 from .numbers import MISSING, parse_numbers
 
 # Fewer spellings count as missing among words than among numbers: "none" and "unknown" may be groups.
@@ -27,9 +26,6 @@ _DATE_FORMATS = ["%Y %m %d", "%Y %b %d", *(f"{order} {year}" for year, order in 
 def typed(texts: pd.Series, separator: str, record: Record, *, categorical: bool = False) -> pd.Series:
     """The column as numbers or dates if all of it reads so in one way, and else as text."""
     name = str(texts.name)
-    # Genes named NA, nan and None are labels, but such a genus or species is missing.
-    if (names_features(name) and name.capitalize() not in RANKS) or column_key(name) in SYMBOL_COLUMNS:
-        return _packed(texts.where(texts != ""))
     codes, distinct = pd.factorize(texts)
     given = np.array([not MISSING.fullmatch(text) for text in distinct], dtype=bool)
     if given.any() and not (categorical or _NAMES_UNITS.fullmatch(column_key(name)) or _NAMES_ID.search(name)):
@@ -41,10 +37,11 @@ def typed(texts: pd.Series, separator: str, record: Record, *, categorical: bool
         else:
             if values is not None:
                 return values.set_axis(np.flatnonzero(given)).reindex(codes).set_axis(texts.index)
-    return _packed(texts.map(_spellings(texts, record)))
+    return packed(texts.map(_spellings(texts, record)))
 
 
-def _packed(column: pd.Series) -> pd.Series:
+def packed(column: pd.Series) -> pd.Series:
+    """Text as categories, if any value repeats."""
     column = column.astype(object)
     return column.astype("category") if column.nunique() < len(column) else column
 

@@ -10,12 +10,12 @@ import pandas as pd
 from anndata.utils import make_index_unique
 
 from .._errors import InputError, examples
-from ..columns.known_names import is_row_counter, names_ids
-from ..columns.parsing import typed
+from ..columns.parsing import packed, typed
 from ..counts.record import Record, plural
-from ..features.taxonomy import column_key, lineages, rank_columns, split_lineages
+from ..features.taxonomy import RANKS, SYMBOL_COLUMNS, column_key, lineages, rank_columns, split_lineages
 from .files import PathLike
-from .tables import read_table
+from .known_names import is_row_counter, names_features, names_ids
+from .table.sheet import read_table
 
 SOURCE = "source"  # the column that tells which of several files a sample came from
 
@@ -122,7 +122,13 @@ def typed_table(texts: pd.DataFrame, separator: str, record: Record, categorical
         make_index_unique(pd.Index([name or "unnamed" for name in texts.columns], dtype=object)), axis=1
     )
     as_text = {*categorical, *rank_columns(texts)}
-    columns = {name: typed(texts[name], separator, record, categorical=name in as_text).array for name in texts}
+    columns = {}
+    for name, cells in texts.items():
+        # Genes named NA, nan and None are labels, but such a genus or species is missing.
+        if (names_features(name) and name.capitalize() not in RANKS) or column_key(name) in SYMBOL_COLUMNS:
+            columns[name] = packed(cells.where(cells != "")).array
+        else:
+            columns[name] = typed(cells, separator, record, categorical=name in as_text).array
     return pd.DataFrame(columns, index=texts.index)
 
 

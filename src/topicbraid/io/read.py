@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
 import pandas as pd
 from anndata import AnnData
 from scipy import sparse
@@ -13,12 +14,11 @@ from .._errors import InputError
 from ..counts import as_counts, check_shape
 from ..counts.on_disk import as_x
 from ..counts.record import Record, plural
-from ..labels import as_labels, as_texts
-from .agreement import check_agreement
-from .combine import source_names, stack_counts, stack_samples
+from ..labels import as_labels
+from ..limits import MAX_COUNT
+from .combine import check_agreement, source_names, stack_counts, stack_samples
 from .files import PathLike, existing, reading
 from .formats import parse
-from .formats.scans import are_counts, are_distinct
 from .metadata import join_metadata, join_taxonomy, read_annotations, with_ranks
 from .parsed import Parsed, Request, with_unique_ids
 from .table.orientation import refuse_transposed
@@ -114,7 +114,7 @@ def _read_one(path: Path, request: Request) -> Parsed:
     if request.backed is True and not on_disk:
         record.warn(f"Only h5ad and Zarr can stay on disk, so {path.name} was read into memory.")
     summary = f"Read {path.name} ({parsed.format}), with samples in {parsed.samples_in}."
-    record.notes.insert(first_note, summary + " The counts stay on disk." * on_disk)
+    record.notes.insert(first_note, f"{summary} The counts stay on disk." if on_disk else summary)
     return parsed
 
 
@@ -148,8 +148,7 @@ def _checked(parsed: Parsed, path: Path, request: Request, may_be_empty: bool = 
     with reading(path):
         try:
             check_shape(*parsed.matrix.shape)
-            labels = as_texts(parsed.samples.index)
-            samples = parsed.samples.set_axis(labels if are_distinct(labels.tolist()) else as_labels(labels, "sample"))
+            samples = parsed.samples.set_axis(as_labels(parsed.samples.index, "sample"))
             ids = parsed.features.index
             ids = ids if ids.inferred_type == "string" else ids.map(str)
             features = with_unique_ids(parsed.features.set_axis(ids), record)
@@ -157,7 +156,7 @@ def _checked(parsed: Parsed, path: Path, request: Request, may_be_empty: bool = 
         except InputError as error:
             raise InputError(f"{path.name}: {error}") from None
         if sparse.issparse(matrix := parsed.matrix) and (
-            are_counts(matrix.data) or (may_be_empty and not matrix.count_nonzero())
+            _are_counts(matrix.data) or (may_be_empty and not matrix.count_nonzero())
         ):
             return replace(parsed, matrix=_as_stored(matrix), samples=samples, features=features)
         # Under its own name, so that a refusal says which layer it means.
@@ -173,6 +172,14 @@ def _checked(parsed: Parsed, path: Path, request: Request, may_be_empty: bool = 
     return replace(parsed, matrix=as_x(counts), samples=samples, features=features)
 
 
+def _are_counts(values: np.ndarray) -> bool:
+    """A quick check that passes most files. The others get the full validation, which sorts the matrix."""
+    if values.dtype.kind not in "iuf" or not (values.size and values.min() >= 0 and 0 < values.max() <= MAX_COUNT):
+        return False
+    blocks = np.array_split(values, 1 + values.size // 2**18)
+    return values.dtype.kind != "f" or all((block == np.rint(block)).all() for block in blocks)
+
+
 def _as_stored(matrix: Any) -> Any:
-    """As the type that all of scanpy accepts. Sorting or transposing would take several times as long as reading."""
+    """A SciPy matrix, which all of scanpy accepts. Sorting or transposing would take longer than reading."""
     return sparse.csc_matrix(matrix) if matrix.format == "csc" else sparse.csr_matrix(matrix)

@@ -20,7 +20,7 @@ from ..table.fractions import mark_fractional_lines
 from ..table.grid import NUMBER, TEXT, Grid
 from ..table.layout import Axis, Layout, find_layout
 from ..table.orientation import orient
-from ..table.rows import Sheet, open_sheet
+from ..table.sheet import Sheet, open_sheet
 from ..table.tools import STAR, Tool, as_mothur_shared, find_tool, one_mothur_label
 
 _UNNAMED_SAMPLE = ("", "x", "v2", "count", "counts", "reads", "readcount", "abundance", "value")

@@ -12,7 +12,10 @@ import numpy as np
 from scipy import sparse
 
 from ..._errors import InputError, examples
-from ...columns.known_names import (
+from ...columns.numbers import parse_numbers
+from ...counts.record import Record
+from ...features.taxonomy import column_key
+from ..known_names import (
     are_features,
     are_taxa,
     names_average,
@@ -21,9 +24,6 @@ from ...columns.known_names import (
     names_samples,
     names_total,
 )
-from ...columns.numbers import parse_numbers
-from ...counts.record import Record
-from ...features.taxonomy import column_key
 from ..parsed import Request
 from .layout import Axis, Layout
 from .tools import is_summary

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from ..._errors import InputError, examples
-from ...columns.known_names import are_features, without_numbering
+from ..known_names import are_features, without_numbering
 from ..parsed import Request
 from .layout import Axis, Layout, at_edges
 

@@ -10,8 +10,8 @@ from scipy import sparse
 
 from ...columns.numbers import MISSING, is_number
 from ...counts.row_sources import read_rows
-from .rows import Sheet, clean_all, full_rows
-from .vocabulary import Vocabulary
+from .sheet import Sheet, clean_all, full_rows
+from .tokeniser import Vocabulary
 
 NUMBER, ABSENT, TEXT = range(3)
 _BATCH_CELLS = 50_000

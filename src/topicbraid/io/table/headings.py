@@ -7,7 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from ..._errors import InputError, examples
-from ...columns.known_names import (
+from ...columns.numbers import MISSING, is_number
+from ...features.taxonomy import LINEAGE_COLUMNS, SYMBOL_COLUMNS, column_key
+from ..known_names import (
     are_barcodes,
     are_features,
     is_row_counter,
@@ -15,8 +17,6 @@ from ...columns.known_names import (
     names_row_numbers,
     without_numbering,
 )
-from ...columns.numbers import MISSING, is_number
-from ...features.taxonomy import LINEAGE_COLUMNS, SYMBOL_COLUMNS, column_key
 from ..parsed import Request
 from .grid import TEXT, Grid
 from .tools import is_idxstats, is_summary

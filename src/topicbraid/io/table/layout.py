@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from ..._errors import InputError, examples
-from ...columns.known_names import names_ids
 from ...counts.record import Record
+from ..known_names import names_ids
 from ..parsed import Request
 from .grid import ABSENT, TEXT, Grid, read_grid
 from .headings import has_header, label_column, n_row_counters
-from .rows import Sheet
+from .sheet import Sheet
 from .tools import is_summary
 
 _FOOTNOTE = re.compile(r"[*†‡]|(?:notes?|source|abbreviations)\b", re.IGNORECASE)

@@ -1,10 +1,17 @@
-"""Many regular rows of text at once. Most cells of a count table are short and repeat, and need no string each."""
+"""Split many rows of text at once with NumPy, and store each cell as the code of its text in a sparse matrix.
 
+Most cells of a count table are zero, and the rest are short and repeat, so few need a Python string of their own.
+"""
+
+from collections import defaultdict
 from dataclasses import dataclass
+from itertools import count
 
 import numpy as np
+import pandas as pd
+from scipy import sparse
 
-_SHORT = 8  # bytes, which fit one number
+_SHORT = 8  # a cell of up to 8 bytes is packed into one 64-bit integer
 _FIRST_BYTES = np.array([256**size - 1 for size in range(_SHORT + 1)], "<u8")
 _NEWLINE, _SPACE, _QUOTE, _DELETE = b'\n "\x7f'
 
@@ -28,7 +35,7 @@ class Block:
         return others[is_short], others[~is_short]
 
     def packed(self, positions: np.ndarray) -> np.ndarray:
-        """Each of these short cells as one number."""
+        """Each of these short cells as a 64-bit integer."""
         return self._bytes(self.starts[positions], self.sizes[positions])
 
     def cells(self, positions: np.ndarray) -> list[str]:
@@ -40,7 +47,7 @@ class Block:
         return from_every_byte[starts] & _FIRST_BYTES[sizes]
 
 
-def unpack(keys: np.ndarray) -> list[str]:
+def _unpack(keys: np.ndarray) -> list[str]:
     return list(map(bytes.decode, keys.astype("<u8").view("S8").tolist()))
 
 
@@ -70,3 +77,37 @@ def split_block(run: str, separator: str, width: int, first_line: int) -> Block 
     if not np.any([(first > _SPACE) & (first < _DELETE) for first in first_bytes], axis=0).all():
         return None
     return Block(text, starts, sizes, np.arange(first_line, first_line + n_rows))
+
+
+class Vocabulary:
+    """Gives each distinct text a code, so that it is parsed once. ``zero`` gets the code 0, which takes no room."""
+
+    def __init__(self, zero: str, width: int) -> None:
+        self.zero, self.width = zero, width
+        self.codes: dict[str, int] = defaultdict(count(1).__next__, {zero: 0})
+        self.parts: list[sparse.csr_array] = []
+        # Short cells stay packed until `finish`. Until then their codes are negative, and index these keys.
+        self.keys, self.n_keys = [np.empty(0, np.uint64)], 0
+
+    def add_cells(self, cells: list[str]) -> None:
+        self.parts.append(sparse.csr_array(self._coded(cells).reshape(-1, self.width)))
+
+    def add_block(self, block: Block) -> None:
+        short, long = block.other_than(self.zero)
+        positions, distinct = pd.factorize(block.packed(short))
+        codes = np.zeros(len(block.starts), np.int32)
+        codes[short], codes[long] = ~(self.n_keys + positions), self._coded(block.cells(long))
+        self.keys.append(distinct)
+        self.n_keys += len(distinct)
+        self.parts.append(sparse.csr_array(codes.reshape(-1, self.width)))
+
+    def finish(self) -> tuple[sparse.csr_array, list[str]]:
+        """Each cell's code, and each code's text. A text may have two codes."""
+        positions, distinct = pd.factorize(np.concatenate(self.keys))
+        final = np.append(np.arange(len(self.codes)), len(self.codes) + positions[::-1]).astype(np.int32)
+        for part in self.parts:
+            part.data = final[part.data]
+        return sparse.vstack(self.parts, format="csr"), [*self.codes, *_unpack(distinct)]
+
+    def _coded(self, cells: list[str]) -> np.ndarray:
+        return np.fromiter(map(self.codes.__getitem__, cells), np.int32, len(cells))

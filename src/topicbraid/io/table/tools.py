@@ -9,7 +9,7 @@ from ..._errors import InputError
 from ...features.taxonomy import column_key
 from ..parsed import Request
 from .delimited import Row
-from .rows import Sheet
+from .sheet import Sheet
 
 STAR, HTSEQ = "STAR gene counts", "htseq-count"
 

@@ -11,7 +11,7 @@ import topicbraid as tb
 from topicbraid.io import text
 from topicbraid.io.table import delimited, tokeniser
 from topicbraid.io.table.grid import read_grid
-from topicbraid.io.table.rows import open_sheet
+from topicbraid.io.table.sheet import open_sheet
 
 NUMBERS = ["0"] * 12 + ["1", "25", "12345678", "123456789", "0.0", "1234.567", "1e+05", "007"]
 ODD_CELLS = [
