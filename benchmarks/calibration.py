@@ -1,6 +1,6 @@
 """How often the diagnostics are right where the truth is known. Prints the tables of docs/diagnostics.md.
 
-python benchmarks/calibration.py [intervals] [checks] [associations] [--seeds N]
+python benchmarks/calibration.py [intervals] [checks] [--seeds N]
 """
 
 import argparse
@@ -9,13 +9,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from scipy.optimize import linear_sum_assignment
-from scipy.special import softmax
 
 import topicbraid as tb
 from topicbraid.divergence import jensen_shannon
 
 SET = [f"feature_{number}" for number in range(1, 41)]
-STUDIES_PER_SEED = 50
 
 
 def show(header, rows):
@@ -107,41 +105,8 @@ def checks(seeds):
     show(["Planted fault", "Found"], ([name, f"{found[name].sum()} of {len(found)}"] for name in found))
 
 
-def p_values(rng, sizes, treated, effect, spread, **options):
-    """Memberships that subjects share in part. ``treated`` subjects are treated, or, if None, half of each one's."""
-    subject = np.repeat(np.arange(len(sizes)), sizes)
-    treatment = rng.random(len(subject)) < 0.5 if treated is None else subject < treated
-    logits = spread * (rng.normal(size=(len(sizes), 5))[subject] + 0.5 * rng.normal(size=(len(subject), 5)))
-    # Subjects respond differently, by nothing on average.
-    logits += (treatment - 0.5)[:, None] * 0.5 * rng.normal(size=(len(sizes), 5))[subject]
-    logits[:, 0] += effect * treatment
-    model = tb.TopicModel(softmax(logits, axis=1))
-    treatment, subject = (pd.Series(values, model.memberships.index) for values in (treatment, subject))
-    return tb.associate(model, treatment, **(options or {"subject": subject}))["p_value"].to_numpy()
-
-
-def associations(seeds):
-    cases = {
-        "20 subjects of 15 samples, 10 treated": ([15] * 20, 10, 1, {}),
-        "The same, wrongly declared independent": ([15] * 20, 10, 1, {"independent": True}),
-        "20 subjects of 2 to 60 samples, 10 treated": ([2, 5, 15, 60] * 5, 10, 1, {}),
-        "20 subjects, 3 treated, nearly pure samples": ([15] * 20, 3, 4, {}),
-        "6 subjects, 3 treated": ([15] * 6, 3, 1, {}),
-        "20 subjects, treatment within subjects": ([15] * 20, None, 1, {}),
-        "5 subjects, treatment within subjects": ([15] * 5, None, 1, {}),
-    }
-    rng, studies = np.random.default_rng(0), range(STUDIES_PER_SEED * len(seeds))
-
-    def rates(sizes, treated, spread, options):
-        null, real = ([p_values(rng, sizes, treated, size, spread, **options) for _ in studies] for size in (0, 2))
-        return (np.array(null) < 0.05).mean(), (np.array(real)[:, 0] < 0.05).mean()
-
-    rows = ([name, *rates(*case)] for name, case in cases.items())
-    show(["Design", "p < 0.05 with no effect", "p < 0.05 with the topic's odds raised 7-fold"], rows)
-
-
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (intervals, checks, associations)}
+    parts = {part.__name__: part for part in (intervals, checks)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--seeds", type=int, default=10)

@@ -13,7 +13,7 @@ from ._errors import InputError
 from .counts import Counts
 from .features.matching import set_mask
 from .limits import check_threshold, check_whole
-from .model import TopicModel
+from .model import Mixture, TopicModel
 
 __all__ = ["depth", "high_membership", "leftover_structure", "pearson", "set_counts", "set_fraction"]
 
@@ -24,12 +24,13 @@ OUTLIER_FENCE = 3 * 1.4826  # median absolute deviations; three standard deviati
 
 @dataclass(frozen=True)
 class Tables:
-    """A batch of count tables, observed or replicated."""
+    """Several count tables, observed or replicated."""
 
     counts: Any  # pooled: an array of tables × samples × pools; otherwise a list of sparse matrices
     probabilities: np.ndarray | None  # pooled: those that each replicate was drawn from
     frequencies: np.ndarray  # each pool's share of the observed counts
-    model: TopicModel
+    mixtures: list[Mixture]  # of these samples
+    alpha: float  # the model's pseudo-count on memberships
 
 
 class Statistic(ABC):
@@ -39,7 +40,7 @@ class Statistic(ABC):
     uses_probabilities = False  # if so, the observed value differs from draw to draw
 
     def pools(self, counts: Counts) -> np.ndarray | None:
-        """Number the features so that those with one number can be drawn as one. None draws them all."""
+        """Each feature's pool. The features of a pool are summed and drawn as one. None draws every feature."""
         return None
 
     @abstractmethod
@@ -51,6 +52,7 @@ class Statistic(ABC):
         """Summarise one group of samples."""
 
     def counts_samples(self, row: str) -> bool:
+        """Whether this row is a number of samples, which may well be 0."""
         return False
 
 
@@ -203,8 +205,12 @@ class _HighMembership(Statistic):
     def values(self, tables: Tables) -> np.ndarray:
         from .fitting.inference import infer_memberships
 
-        topics, alpha = tables.model.require_topics(self.name).to_numpy(), tables.model.alpha
-        return np.array([infer_memberships(matrix, topics, alpha) > self.threshold for matrix in tables.counts])
+        above = np.empty((len(tables.counts), tables.counts[0].shape[0], len(tables.mixtures[0].topics)), bool)
+        for at, matrix in enumerate(tables.counts):
+            for mixture in tables.mixtures:
+                projected = infer_memberships(matrix[mixture.places], mixture.topics, tables.alpha)
+                above[at, mixture.places] = mixture.corrected(projected) > self.threshold
+        return above
 
     def rows(self, values: np.ndarray, samples: np.ndarray, model: TopicModel) -> Rows:
         return dict(zip(model.memberships.columns, values[:, samples].sum(axis=1).T, strict=True))

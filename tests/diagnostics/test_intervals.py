@@ -7,7 +7,8 @@ from scipy.optimize import linear_sum_assignment
 
 import topicbraid as tb
 from topicbraid.diagnostics._curvature import BATCH, fill_information
-from topicbraid.diagnostics.intervals import draw_memberships, membership_errors, root_factors
+from topicbraid.diagnostics.intervals import membership_errors
+from topicbraid.diagnostics.posterior import draw_memberships, posteriors
 
 
 def fitted(**settings):
@@ -52,7 +53,7 @@ def test_information_matches_plain(k, compiled):
     memberships, topics = rng.dirichlet(np.ones(k), 3), rng.dirichlet(np.ones(x.shape[1]), k)
     s, found = sparse.csr_array(x), np.zeros((3, k, k))
     fill = fill_information if compiled else getattr(fill_information, "py_func", fill_information)
-    indptr, indices = s.indptr.astype(np.int64), s.indices.astype(np.uint32)
+    indptr, indices = s.indptr.astype(np.int64), s.indices.astype(np.int32)
     fill(indptr, indices, s.data, memberships, topics.T.copy(), np.empty((k + 1, BATCH)), found)
     assert_allclose(found, np.tril(np.einsum("ig,ag,bg->iab", x / (memberships @ topics) ** 2, topics, topics)))
 
@@ -68,7 +69,7 @@ def test_topics_with_no_feature_in_common_give_the_binomial_interval(given):
 def test_draws_have_the_spread_of_the_intervals(standard):
     adata, model = standard
     counts, memberships = model.match(adata), model.memberships.to_numpy()
-    factors = np.concatenate([part for *_, part in root_factors(model, counts, memberships, 1)])
+    factors = np.concatenate([part.factors for part in posteriors(model, counts, np.arange(250), 1)])
     drawn = draw_memberships(memberships, factors, 500, np.random.default_rng(0))
     inside = memberships > 0.02
     spread = np.arcsin(np.sqrt(drawn)).std(axis=0)

@@ -26,15 +26,15 @@ def deviance(model: TopicModel, counts: CountsLike) -> pd.DataFrame:
     DataFrame
         ``sample``, ``depth``, ``deviance``, ``relative_deviance`` (1 is typical of that depth) and ``poor_fit``.
     """
-    from ..fitting.inference import probabilities
+    from ..fitting.inference import model_probabilities
 
     check_model(model)
-    topics, memberships = model.require_topics("deviance").to_numpy(), model.memberships.to_numpy()
+    model.require_topics("deviance")
     found = model.match(counts)
-    deviances = np.zeros(len(memberships))
+    deviances = np.zeros(found.shape[0])
     for span, chunk in found.chunks():
         rows = np.repeat(np.arange(chunk.shape[0]), np.diff(chunk.indptr))
-        expected = found.depths[span][rows] * np.maximum(probabilities(chunk, memberships[span], topics), WEIGHT_FLOOR)
+        expected = found.depths[span][rows] * np.maximum(model_probabilities(model, chunk, span), WEIGHT_FLOOR)
         deviances[span] = 2 * np.bincount(rows, chunk.data * np.log(chunk.data / expected), chunk.shape[0])
     deviances = np.maximum(deviances, 0)
     excess = _excess(np.log1p(deviances), np.log1p(found.depths))

@@ -131,13 +131,13 @@ def _profile(model: TopicModel, ambient: Profile) -> np.ndarray | None:
 
 
 def _like_ambient(divergences: np.ndarray) -> Flag:
-    # Ambient counts are a blend of all the cells, so every topic is somewhat like them: one must stand out.
+    # Every topic is somewhat like the ambient profile, which blends all cells, so a flagged one must stand out.
     raised = (divergences <= AMBIENT_DIVERGENCE) & (divergences < _of_others(divergences, np.median) / 2)
     return Flag("ambient", raised, [f"it resembles the ambient profile (likeness {1 - d:.2f})" for d in divergences])
 
 
 def _background(model: TopicModel, shared: np.ndarray) -> Flag:
-    """Background shows as a level that most samples hold, or as a spare topic that is the mean of the rest."""
+    """A background topic has a similar membership in most samples, or is close to the mean of the other topics."""
     even = shared >= np.clip(2 * _of_others(shared, np.median), *BACKGROUND_FRACTIONS)
     blend = np.zeros(model.k, bool)
     if model.topics is not None and model.k > 2:

@@ -22,7 +22,7 @@ from .predictive_draws import Replicator, View
 TAIL = 0.01
 RATIO_LOW, RATIO_HIGH = 0.8, 1.25
 BATCH_VALUES = 500_000  # drawn at a time
-HELD_VALUES = 10_000_000
+HELD_VALUES = 10_000_000  # by all threads together
 
 StatisticLike: TypeAlias = Statistic | Callable[..., Any]
 

@@ -10,7 +10,7 @@ from ..counts import Counts
 from ..model import TopicModel
 from ..simulate.drawing import draw_counts
 from ._arguments import indicator
-from .intervals import draw_memberships, root_factors
+from .posterior import draw_memberships, posteriors
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class View:
     """The observed counts and the topics' posterior, with the features summed into pools or left whole."""
 
     observed: np.ndarray | sparse.csr_array
-    concentrations: np.ndarray  # topics × pools, of Dirichlet distributions
+    concentrations: list[np.ndarray]  # for each batch, topics × pools, of Dirichlet distributions
     frequencies: np.ndarray
 
 
@@ -29,39 +29,51 @@ class Replicator:
         self, model: TopicModel, counts: Counts, checked: Counts, simulate_depth: bool, threads: int | None
     ) -> None:
         self.model, self.counts, self.checked, self.simulate_depth = model, counts, checked, simulate_depth
-        memberships, topics = model.memberships.to_numpy(), model.require_topics("a predictive check").to_numpy()
-        self.memberships = memberships[model.memberships.index.get_indexer(checked.samples.index)]
-        self.factors = np.concatenate([part for *_, part in root_factors(model, checked, self.memberships, threads)])
-        # At the fit a topic is its expected counts plus η, scaled to sum to 1, so no pass is needed to recover them.
-        sizes = counts.depths @ memberships + model.eta * np.count_nonzero(counts.totals)
-        self.concentrations = topics * sizes[:, None]
+        model.require_topics("a predictive check")
+        rows = model.memberships.index.get_indexer(checked.samples.index)
+        self.mixtures = list(model.mixtures(rows))
+        self.memberships, self.factors = np.empty((len(rows), model.k)), np.empty((len(rows), model.k, model.k))
+        for mixture in self.mixtures:
+            self.memberships[mixture.places] = mixture.memberships
+        for part in posteriors(model, checked, rows, threads):
+            self.factors[part.places] = part.factors
+        # A fitted topic is its expected counts plus η, scaled to sum to 1, so those counts need no pass to recover.
+        self.sizes = counts.depths @ model.memberships.to_numpy() + model.eta * np.count_nonzero(counts.totals)
 
     def view(self, pools: np.ndarray | None) -> View:
         """Sums of Dirichlet or multinomial variables are of the same kind, so pooling first is exact."""
+        concentrations = [mixture.topics * self.sizes[:, None] for mixture in self.mixtures]
         if pools is None:
-            return View(self.checked.matrix, self.concentrations, self.counts.frequencies)
+            return View(self.checked.matrix, concentrations, self.counts.frequencies)
         summing = indicator(pools, pools.max() + 1).T
         observed = (self.checked.matrix @ summing).toarray()
-        return View(observed, self.concentrations @ summing, self.counts.frequencies @ summing)
+        return View(observed, [each @ summing for each in concentrations], self.counts.frequencies @ summing)
 
     def observed(self, view: View, probabilities: np.ndarray | None = None) -> Tables:
         counts = [view.observed] if sparse.issparse(view.observed) else view.observed[None]
-        return Tables(counts, probabilities, view.frequencies, self.model)
+        return Tables(counts, probabilities, view.frequencies, self.mixtures, self.model.alpha)
 
     def draw(self, views: list[View], n: int, rng: np.random.Generator) -> list[Tables]:
         """``n`` replicates for each view."""
         memberships, depths = draw_memberships(self.memberships, self.factors, n, rng), self._depths(n, rng)
-        batches = []
-        for view in views:
-            topics = rng.gamma(view.concentrations, size=(n, *view.concentrations.shape))
-            topics /= topics.sum(axis=2, keepdims=True)
-            if sparse.issparse(view.observed):
-                matrices = [draw_counts(rng, *parts) for parts in zip(depths, memberships, topics, strict=True)]
-                batches.append(Tables(matrices, None, view.frequencies, self.model))
-            else:
-                chances = np.minimum(memberships @ topics, 1)
-                batches.append(Tables(rng.multinomial(depths, chances), chances, view.frequencies, self.model))
-        return batches
+        return [self._draw_view(view, memberships, depths, rng) for view in views]
+
+    def _draw_view(self, view: View, memberships: np.ndarray, depths: np.ndarray, rng: np.random.Generator) -> Tables:
+        n, places = len(depths), [mixture.places for mixture in self.mixtures]
+        gammas = (rng.gamma(each, size=(n, *each.shape)) for each in view.concentrations)
+        batches = [(own, each / each.sum(axis=2, keepdims=True)) for own, each in zip(places, gammas, strict=True)]
+        order = np.argsort(np.concatenate(places))
+        chances = None
+        if sparse.issparse(view.observed):
+            parts = [
+                [draw_counts(rng, depths[at, own], memberships[at, own], topics[at]) for own, topics in batches]
+                for at in range(n)
+            ]
+            counts = [sparse.vstack(table, format="csr")[order] for table in parts]
+        else:
+            chances = np.hstack([memberships[:, own] @ topics for own, topics in batches])[:, order].clip(max=1)
+            counts = rng.multinomial(depths, chances)
+        return Tables(counts, chances, view.frequencies, self.mixtures, self.model.alpha)
 
     def _depths(self, n: int, rng: np.random.Generator) -> np.ndarray:
         observed = self.checked.depths

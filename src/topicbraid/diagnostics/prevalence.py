@@ -105,7 +105,7 @@ def prevalence_table(
         table["group"] = names * model.k
     table |= {"share": total(memberships) / sizes, "prevalence": above / sizes}
     if errors is not None:
-        # Noise makes the number above a sum of independent trials. Error in the topics shifts them all at once.
+        # Each sample is above the threshold with its own chance. Error in the topics moves all the chances together.
         margins = np.clip((angles(memberships) - angles(threshold)) / np.maximum(errors.noise, 1e-100), -40, 40)
         chances = np.where(errors.noise > 0, ndtr(margins), memberships > threshold)
         shift = errors.shared * total(np.exp(-(margins**2) / 2) * (errors.noise > 0)) / np.sqrt(2 * np.pi)
