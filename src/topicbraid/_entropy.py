@@ -1,4 +1,4 @@
-"""The kernel behind the divergence: aligning K=1..30 over 20,000 features takes two billion logarithms."""
+"""The inner loop of the Jensen–Shannon divergence. Aligning K=1..30 on 20,000 features takes 2 billion logarithms."""
 
 import numpy as np
 
@@ -12,8 +12,8 @@ _SERIES = tuple(2 / np.log(2) / odd for odd in range(17, 0, -2))
 def mixture_entropies(row: np.ndarray, others: np.ndarray) -> np.ndarray:
     """The entropy, in bits, of the even mixture of ``row`` with each row of ``others``.
 
-    The C library's logarithm takes one number at a time. Here p = 2^e · m with m near 1, and log m is the series of
-    2 atanh((m − 1) / (m + 1)), which the compiler vectorises and which is exact to 1e-15.
+    Numba cannot vectorise the C library's logarithm. So p is written as 2^e · m, with m near 1, and log m comes from
+    the series of 2 atanh((m − 1) / (m + 1)), which does vectorise and is accurate to 1e-15.
     """
     entropies = np.empty(len(others))
     for at in range(len(others)):

@@ -87,7 +87,7 @@ def align(models: Models, *, method: str = "product", reg: float = 0.0) -> Align
 def align_replicates(
     ensembles: Mapping[Any, Models] | Iterable[Models], *, method: str = "product", reg: float = 0.0
 ) -> pd.DataFrame:
-    """Align each of several independent ensembles, to tell a drop in coherence or refinement from one run's luck.
+    """Align each of several independent ensembles, to see whether a drop in coherence or refinement repeats.
 
     Parameters
     ----------

@@ -19,7 +19,7 @@ class Scores:
 
 
 def score_topics(weights: np.ndarray, owner: np.ndarray) -> Scores:
-    """``weights[a, b]`` is read where a's model is before b's; ``owner`` holds each topic's model, counted from 0."""
+    """``owner`` numbers each topic's model from 0. ``weights[a, b]`` is used only where a's model comes before b's."""
     sizes = np.bincount(owner)
     starts = np.cumsum(sizes) - sizes
     weights = np.where(owner[:, None] < owner, weights, 0)

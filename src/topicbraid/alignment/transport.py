@@ -11,7 +11,7 @@ from .._parallel import stop_if_cancelled
 
 Problem: TypeAlias = tuple[np.ndarray, np.ndarray, np.ndarray]  # the costs, and positive row and column margins
 
-_BATCH_SIZE = 2000  # variables solved together: setting HiGHS up costs more than one small problem does
+_BATCH_SIZE = 2000  # variables solved together, because starting HiGHS takes longer than solving a small problem
 _SCALE = 1e4  # HiGHS's tolerances are absolute (1e-7), so magnify small masses and small differences in cost
 _MARGIN_ERROR = 1e-9  # relative
 _MAX_STEPS = 500
@@ -31,7 +31,7 @@ def _solve_together(problems: list[Problem]) -> list[np.ndarray]:
     costs = [cost for cost, _, _ in problems]
     margins = np.concatenate([margin for _, *both in problems for margin in both])
     starts = np.cumsum([0, *(sum(cost.shape) for cost in costs)])
-    # Each variable stands in two constraints: its row's and its column's.
+    # Each cell of a plan appears in two constraints: its row's sum and its column's sum.
     cells = [np.argwhere(np.ones(cost.shape)) + np.array([0, len(cost)]) for cost in costs]
     constraints = np.concatenate([cell + start for cell, start in zip(cells, starts[:-1], strict=True)]).ravel()
     matrix = sparse.csc_array((np.ones(len(constraints)), constraints, np.arange(0, len(constraints) + 1, 2)))
@@ -61,7 +61,7 @@ def entropic_plan(cost: np.ndarray, rows: np.ndarray, columns: np.ndarray, reg: 
 
 
 def _balance(log_kernel: np.ndarray, rows: np.ndarray, columns: np.ndarray, scaling: np.ndarray) -> np.ndarray:
-    """The log scaling of the columns that gives them their margins, when rows are scaled to theirs."""
+    """Solve for the columns' log scale factors, so that the plan has the right row and column sums."""
     stop_if_cancelled()
     for _ in range(_MAX_STEPS):
         log_plan = np.log(rows)[:, None] + _log_softmax(log_kernel + scaling)
@@ -75,7 +75,7 @@ def _balance(log_kernel: np.ndarray, rows: np.ndarray, columns: np.ndarray, scal
         step = np.linalg.solve(hessian, gradient)
         step *= min(1, 8 / max(np.ptp(step), 1))
         step -= columns @ step
-        # Halve until the dual objective rises. Its change is written with log1p, to stay exact near the optimum.
+        # Backtracking line search on the dual objective. log1p keeps its change accurate near the optimum.
         for _ in range(30):
             if rows @ np.log1p(conditional @ np.expm1(step)) <= 0:
                 scaling = scaling + step

@@ -1,4 +1,4 @@
-"""Weights between all the topics of several models, as one square matrix that is read above its diagonal blocks."""
+"""Weights between all the topics of several models, as one square matrix. Only its upper blocks are used."""
 
 from dataclasses import dataclass
 from itertools import combinations
@@ -51,11 +51,11 @@ class _Distinct:
 
     topics: np.ndarray
     mass: np.ndarray
-    split: np.ndarray  # the part of each one's mass that belongs to each of the model's own topics
+    split: np.ndarray  # distinct topics × the model's topics: how each one's mass divides among its copies
 
 
 def _distinct(topics: np.ndarray, shares: np.ndarray) -> _Distinct:
-    """Merge identical topics and sort the rest, so that where plans tie, the given order cannot decide."""
+    """Merge identical topics and sort the rest, so that ties between plans do not depend on the topics' order."""
     copies: dict[bytes, list[int]] = {}
     for topic in np.flatnonzero(shares).tolist():
         copies.setdefault(topics[topic].tobytes(), []).append(topic)

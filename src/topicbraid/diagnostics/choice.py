@@ -185,11 +185,13 @@ def _subsample(counts: Counts, max_samples: int | None, draws: np.random.Generat
     if max_samples is None:
         max_samples = min(SUBSAMPLE_SAMPLES, int(SUBSAMPLE_NONZEROS / counts.nonzeros.mean()) + 8)
     check_whole("max_samples", max_samples, 8)
+    if max_samples >= counts.shape[0]:
+        return counts.loaded(), []
     note = (
         f"K was chosen on a random {max_samples:,} of the {counts.shape[0]:,} samples, "
         "so topics that only a few samples have may be missed."
     )
-    return counts.subsample(max_samples, draws), [note] * (max_samples < counts.shape[0])
+    return counts.subsample(max_samples, draws), [note]
 
 
 def _splits(
@@ -208,8 +210,10 @@ def _splits(
             f"The samples were split in two within each subject, 5 times, as there are fewer than {MIN_SUBJECTS} "
             f"subjects ({n_subjects}). So a topic may belong to one subject alone.",
         )
-    unknown = [f"The {subjects.isna().sum():,} sample(s) with no subject were treated as one."] * subjects.hasnans
-    return [split(codes, draws) for _ in range(5)], [how, *unknown]
+    notes = [how]
+    if subjects.hasnans:
+        notes.append(f"The {subjects.isna().sum():,} sample(s) with no subject were treated as one.")
+    return [split(codes, draws) for _ in range(5)], notes
 
 
 def _split_within(groups: np.ndarray, draws: np.random.Generator) -> np.ndarray:

@@ -33,7 +33,7 @@ def draw_counts(
 
 
 def _draw_reads(rng: np.random.Generator, by_topic: np.ndarray, topics: np.ndarray) -> sparse.csr_array:
-    """For shallow samples, drawing each read costs less than drawing each feature."""
+    """Draw read by read, which for shallow samples is faster than a multinomial over all features."""
     samples, features = np.arange(len(by_topic), dtype=np.int32), np.arange(topics.shape[1], dtype=np.int32)
     rows = np.concatenate([samples.repeat(reads) for reads in by_topic.T])
     totals = rng.multinomial(by_topic.sum(axis=0), topics)

@@ -52,7 +52,7 @@ def lda(
         n_samples, n_features, k, depth, membership_prior, topic_prior, rng
     )
     counts = draw_counts(generator, depths, memberships, topics)
-    return _assemble(counts, memberships, topics, _names(k), kind="lda", k=k, depth=depth, rng=rng)
+    return to_anndata(counts, memberships, topics, _names(k), kind="lda", k=k, depth=depth, rng=rng)
 
 
 def background(
@@ -86,7 +86,7 @@ def background(
         noise = generator.dirichlet(np.full(n_features, BACKGROUND_PRIOR), len(depths[rows]))
         parts.append(draw_rows(generator, depths[rows], alpha * memberships[rows] @ topics + (1 - alpha) * noise))
     counts = sparse.vstack(parts, format="csr")
-    return _assemble(counts, memberships, topics, _names(k), kind="background", k=k, depth=depth, rng=rng, alpha=alpha)
+    return to_anndata(counts, memberships, topics, _names(k), kind="background", k=k, depth=depth, rng=rng, alpha=alpha)
 
 
 def strain_switching(
@@ -123,7 +123,7 @@ def strain_switching(
     memberships[:, :4] *= np.eye(2)[variants].reshape(n_samples, 4)
     counts = draw_counts(generator, depths, memberships, topics)
     names = ["true_1a", "true_1b", "true_2a", "true_2b", *_names(k)[2:]]
-    adata = _assemble(
+    adata = to_anndata(
         counts, memberships, topics, names, kind="strain_switching", k=k, depth=depth, rng=rng, n_switched=n_switched
     )
     for number, variant in enumerate(variants.T, 1):
@@ -160,7 +160,7 @@ def _names(k: int) -> list[str]:
     return [f"true_{number}" for number in range(1, k + 1)]
 
 
-def _assemble(
+def to_anndata(
     counts: sparse.csr_array, memberships: np.ndarray, topics: np.ndarray, names: list[str], **settings: Any
 ) -> AnnData:
     samples = [f"sample_{number}" for number in range(1, counts.shape[0] + 1)]

@@ -5,12 +5,12 @@ import pandas as pd
 from anndata import AnnData
 
 from .drawing import draw_counts
-from .scenarios import _assemble
+from .scenarios import to_anndata
 
 N_SUBJECTS, N_DAYS, FIRST_DOSE, LAST_DOSE = 16, 24, 8, 12
 VARIANTS_PER_GENUS = 10
 
-# Each true topic's own genera. The names are real, so that the labels look familiar; all that they do here is made up.
+# Each true topic's genera. The names are real, so that the labels look familiar, but their behaviour is made up.
 COMMUNITIES = {
     "true_resident": {"Bacteroidaceae": ["Bacteroides", "Phocaeicola"], "Rikenellaceae": ["Alistipes"]},
     "true_sensitive": {"Oscillospiraceae": ["Faecalibacterium", "Ruminococcus"], "Lachnospiraceae": ["Roseburia"]},
@@ -62,7 +62,7 @@ def demo_study(rng: int = 0) -> AnnData:
     depths = generator.lognormal(np.log(6000), 0.3, len(day)).astype(int)
 
     counts = draw_counts(generator, depths, memberships, topics)
-    adata = _assemble(counts, memberships, topics, list(COMMUNITIES), kind="demo_study", k=len(topics), rng=rng)
+    adata = to_anndata(counts, memberships, topics, list(COMMUNITIES), kind="demo_study", k=len(topics), rng=rng)
     adata.obs["subject"] = pd.Categorical([f"sim{number + 1:02}" for number in subject])
     adata.obs["day"] = day
     adata.obs["treatment"] = pd.Categorical.from_codes(phase, ["before", "antibiotic", "after"], ordered=True)
