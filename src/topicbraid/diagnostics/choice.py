@@ -1,20 +1,20 @@
 """Suggest K by asking which topics come back in independent halves of the samples."""
 
-import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .._errors import TopicbraidWarning
 from .._parallel import serial_blas
 from ..counts import Counts, CountsLike, as_counts
 from ..labels import sample_column
 from ..limits import MAX_SAMPLES, check_whole
-from ..model import TopicModel
+from ..model import Ensemble, TopicModel
 from ..model.notebook import html_summary
+
+Fit = Callable[[Counts, list[int], int], Ensemble]  # counts, Ks and a seed
 
 THRESHOLD = 0.35
 MIN_SUBJECTS = 10  # with fewer, two halves of whole subjects would not be samples of one population
@@ -97,7 +97,7 @@ def choose_k(
     -------
     Choice
     """
-    from ..fitting import check_ks
+    from ..fitting import FitOptions, check_ks, fit_models
 
     check_whole("rng", rng, 0)
     ks = check_ks(ks, MAX_SAMPLES)
@@ -110,11 +110,13 @@ def choose_k(
     largest = min(found.shape[0] // 4, n_features - 1, *(min(half.sum(), (~half).sum()) for half in splits))
     tried = [k for k in ks if 1 < k <= largest]
 
-    options = {"restarts": restarts, **options}
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", TopicbraidWarning)  # they would read as being about the user's own models
-        by_split = pd.DataFrame([_compare_halves(found, half, tried, draws, options) for half in splits], dtype=float)
-        heldout = _heldout(found, ks, draws, options)
+    resources = {name: options.pop(name) for name in ("threads", "client", "on_fit") if name in options}
+
+    def fit(part: Counts, ks: list[int], seed: int) -> Ensemble:
+        return fit_models(part, ks, FitOptions(int(seed), restarts, **options), **resources)
+
+    by_split = pd.DataFrame([_compare_halves(found, half, tried, draws, fit) for half in splits], dtype=float)
+    heldout = _heldout(found, ks, draws, fit)
     by_split[1] = 1.0
     columns = {"agreement": by_split.median(), "agreement_low": by_split.min(), "agreement_high": by_split.max()}
     table = pd.DataFrame(columns | {"heldout_log_likelihood": heldout}, pd.Index(ks, name="k"), dtype=float)
@@ -155,29 +157,26 @@ def _own_directions(topics: np.ndarray) -> np.ndarray:
 
 
 def _compare_halves(
-    counts: Counts, half: np.ndarray, ks: list[int], draws: np.random.Generator, options: dict[str, Any]
+    counts: Counts, half: np.ndarray, ks: list[int], draws: np.random.Generator, fit: Fit
 ) -> dict[int, float]:
-    from ..fitting import sweep
-
     seeds = draws.integers(2**31, size=2)
     if not ks:
         return {}
     halves = counts.select(half), counts.select(~half)
-    first, second = (sweep(part, ks, rng=int(seed), **options) for part, seed in zip(halves, seeds, strict=True))
+    first, second = (fit(part, ks, seed) for part, seed in zip(halves, seeds, strict=True))
     in_both = (halves[0].totals > 0) & (halves[1].totals > 0)
     scale = np.divide(1, np.sqrt(counts.frequencies), out=np.zeros(len(in_both)), where=in_both)
     return {k: agreement(first[k], second[k], scale) for k in ks}
 
 
-def _heldout(counts: Counts, ks: list[int], draws: np.random.Generator, options: dict[str, Any]) -> dict[int, float]:
-    from ..fitting import sweep
+def _heldout(counts: Counts, ks: list[int], draws: np.random.Generator, fit: Fit) -> dict[int, float]:
     from ..fitting.heldout import heldout_score, split_counts
 
     train, test = split_counts(counts, draws)
     ks = [k for k in ks if k <= train.shape[0]]
     if not ks or not test.sum():
         return {}
-    ensemble = sweep(train, ks, rng=int(draws.integers(2**31)), **options)
+    ensemble = fit(train, ks, int(draws.integers(2**31)))
     return {k: heldout_score(model, train, test) for k, model in ensemble.items()}
 
 

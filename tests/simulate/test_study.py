@@ -1,8 +1,14 @@
 import numpy as np
+import pytest
 
 import topicbraid as tb
 from topicbraid.divergence import jensen_shannon
 from topicbraid.simulate.study import demo_study
+
+
+@pytest.fixture(scope="module")
+def demo():
+    return demo_study()
 
 
 def test_the_demo_has_five_clear_topics(demo):

@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from matplotlib import pyplot
 from matplotlib.image import imread
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
@@ -18,7 +19,9 @@ def run(tmp_path, monkeypatch, capsys):
         assert imread(tmp_path / f"{name}.png").std() > 0.05
         return found, capsys.readouterr().out
 
-    return run_example
+    pyplot.switch_backend("agg")
+    yield run_example
+    pyplot.close("all")
 
 
 def test_true_model(run):
