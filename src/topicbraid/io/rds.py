@@ -1,7 +1,6 @@
 """R objects saved with saveRDS."""
 
 import warnings
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,8 +11,6 @@ import rdata
 
 from .._errors import InputError, examples
 from .files import read_bytes, reading
-from .table.delimited import Row
-from .table.rows import cell_text
 
 
 @dataclass
@@ -64,12 +61,3 @@ def as_frame(table: RMatrix | pd.DataFrame) -> pd.DataFrame:
 def read_frame(path: Path) -> pd.DataFrame:
     """A data frame or a dense matrix."""
     return as_frame(read_rds(path))
-
-
-def table_rows(table: RMatrix | pd.DataFrame) -> Iterator[Row]:
-    """A data frame or a dense matrix as write.csv would write it."""
-    if isinstance(table, RMatrix):
-        table = pd.DataFrame(table.values, table.row_names or None, table.column_names or None)
-    yield 1, ["", *map(str, table.columns)]
-    for line, cells in enumerate(table.astype(object).where(table.notna(), None).itertuples(name=None), 2):
-        yield line, [cell_text(cell) for cell in cells]

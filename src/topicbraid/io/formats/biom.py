@@ -20,7 +20,7 @@ from ..files import read_artifact
 from ..hdf5 import open_hdf5
 from ..metadata import typed_table
 from ..parsed import Parsed, Request, labelled
-from ..table.rows import cell_text
+from ..table.sheet import cell_text
 from ..text import read_text
 
 _DATA = re.compile(r'"data"\s*:\s*\[\s*(?=\[\s*\d)')

@@ -14,6 +14,7 @@ from ...counts import check_shape
 from ...counts.record import Record
 from ...limits import STREAM_ABOVE_BYTES
 from ..arrays import check_declared, compressed_rows, dense_rows, texts
+from ..choosing import choose_layer
 from ..parsed import Parsed, Request, labelled
 
 
@@ -32,7 +33,7 @@ def read_anndata(root: Any, path: Path, request: Request) -> Parsed:
     matrices = {name: matrix for name, matrix in matrices.items() if _shape(matrix)}
     if not matrices:
         raise InputError(f"{path.name} holds no matrix: X, its layers and raw are all absent.")
-    name = request.choose(matrices, find_counts(matrices, request), "layer", path)
+    name = choose_layer(matrices, path, request)
     is_raw = name == "raw" and name not in layers
     stored, shape = matrices[name], _shape(matrices[name])
     check_shape(*shape)
@@ -69,31 +70,6 @@ def _shape(matrix: Any) -> tuple[int, ...]:
 
 def _is_sparse(matrix: Any) -> bool:
     return hasattr(matrix, "keys")
-
-
-def find_counts(matrices: dict[str, Any], request: Request) -> str:
-    """X if it holds whole numbers, else a layer called counts, else raw; failing those, estimated counts."""
-    named = [name for name in matrices if name.lower() == "counts"]
-    candidates = [name for name in ["X", *named, "raw"] if name in matrices] or list(matrices)[:1]
-    if len(candidates) == 1 or request.layer is not None:
-        return candidates[0]
-    shares = {name: _whole_share(matrices[name]) for name in candidates}
-    if request.estimated:  # fractional values are expected, so a layer that has them under this name is meant
-        return next((name for name in named if 0 <= shares[name] < 1 and shares.get("X") != 1), candidates[0])
-    chosen = max(candidates, key=lambda name: (shares[name] == 1, shares[name] > 0.5))
-    if chosen != "X":
-        request.record.note(f"X does not hold counts, so they were taken from {chosen!r}.")
-    return chosen
-
-
-def _whole_share(matrix: Any) -> float:
-    """The share of whole numbers among non-zeros from all over the matrix, or -1 if they cannot be counts."""
-    array = matrix["data"] if _is_sparse(matrix) else matrix
-    run = 4096 if _is_sparse(matrix) else 8
-    starts = range(0, max(1, array.shape[0]), max(run, array.shape[0] // 16))
-    values = np.concatenate([np.ravel(array[start : start + run]) for start in starts])
-    values = values[values != 0]
-    return float(np.mean(values == np.rint(values))) if len(values) and (values > 0).all() else -1
 
 
 def _by_column(stored: Any) -> bool:

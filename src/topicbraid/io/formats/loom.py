@@ -8,8 +8,8 @@ import pandas as pd
 from ...counts import check_shape
 from ...features.taxonomy import column_key
 from ..arrays import check_declared, dense_rows, texts
+from ..choosing import choose_layer
 from ..parsed import Parsed, Request, labelled, numbered
-from .h5ad import find_counts
 
 _SAMPLE_IDS = ("cellid", "obsnames", "cellname", "cellnames", "barcode", "colnames")
 _FEATURE_IDS = (
@@ -27,7 +27,7 @@ _FEATURE_IDS = (
 
 def read_loom(root: Any, path: Path, request: Request) -> Parsed:
     matrices = {"X": root["matrix"], **root.get("layers", {})}
-    name = request.choose(matrices, find_counts(matrices, request), "layer", path)
+    name = choose_layer(matrices, path, request)
     stored = matrices[name]
     check_shape(*stored.shape[::-1])
     check_declared(stored, path)

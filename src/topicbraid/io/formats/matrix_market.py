@@ -12,14 +12,14 @@ import scipy.io
 from scipy import sparse
 
 from ..._errors import InputError, examples
-from ...columns.known_names import is_row_counter, names_ids
 from ...counts import check_shape
 from ...features.taxonomy import column_key
+from ..choosing import one_feature_type
 from ..files import check_unpacked, open_bytes
+from ..known_names import is_row_counter, names_ids
 from ..parsed import Parsed, Request, labelled, numbered
 from ..table.orientation import orient
 from ..text import read_text
-from .tenx import one_feature_type
 
 _MATRIX = re.compile(r"(?!\.)(.*?)[._-]?((?:count_)?matrix|counts?)?\.mtx(?:\.gz)?", re.IGNORECASE)
 _HEADINGS = ("", "0", "x", "V1", "bc_wells")  # from pandas, R and Parse

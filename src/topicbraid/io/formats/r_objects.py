@@ -7,9 +7,9 @@ import numpy as np
 from ...counts import check_shape
 from ..arrays import checked_csr, nonzeros
 from ..parsed import Parsed, Request, labelled, numbered
-from ..rds import RMatrix, read_rds, table_rows
+from ..rds import RMatrix, as_frame, read_rds
 from ..table.orientation import orient
-from ..table.rows import find_header
+from ..table.sheet import frame_sheet
 from .plain import read_sheet
 
 
@@ -17,7 +17,7 @@ def read_r_object(path: Path, request: Request) -> Parsed:
     request.refuse_layer(path)
     table = read_rds(path)
     if not isinstance(table, RMatrix) or getattr(table.values, "dtype", np.dtype(float)).kind not in "biuf":
-        return read_sheet(find_header(table_rows(table), path, []), path, request)
+        return read_sheet(frame_sheet(as_frame(table), path), path, request)
     values, rows, columns = table.values, table.row_names, table.column_names
     check_shape(*sorted(map(int, values.shape if isinstance(values, np.ndarray) else values.Dim), reverse=True))
     if isinstance(values, np.ndarray):

@@ -1,15 +1,12 @@
-"""Cell Ranger's .h5 files, and the feature table that they share with its folders."""
+"""Cell Ranger's .h5 files."""
 
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from ...counts import check_shape
 from ..arrays import compressed_rows, texts
+from ..choosing import one_feature_type
 from ..parsed import Parsed, Request, labelled
-
-GENES = "Gene Expression"
 
 
 def genomes(root: Any) -> list[str]:
@@ -35,15 +32,3 @@ def read_tenx(root: Any, path: Path, request: Request) -> Parsed:
     if "feature_type" in features:
         matrix, features = one_feature_type(matrix, features, path, request)
     return Parsed("10x HDF5", matrix, samples, features, "columns")
-
-
-def one_feature_type(matrix: Any, features: pd.DataFrame, path: Path, request: Request) -> tuple[Any, pd.DataFrame]:
-    """Antibodies, guides and peaks are counted on other scales than genes, and would swamp them."""
-    types = features["feature_type"]
-    found = types.unique().tolist()
-    chosen = request.choose(found, GENES if GENES in found else None, "feature type", path)
-    for other in found:
-        if other != chosen:
-            request.record.set_aside("feature", features.index[types == other], f"of type {other}")
-    kept = (types == chosen).to_numpy()
-    return (matrix, features) if kept.all() else (matrix[:, kept], features[kept])

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from ..._errors import InputError, examples
-from ...columns.known_names import names_ids
 from ...columns.numbers import MISSING, is_number, parse_numbers
 from ...features.taxonomy import column_key
-from ..tables import read_table
+from ..known_names import names_ids
+from ..table.sheet import read_table
 
 logger = logging.getLogger(__name__)
 

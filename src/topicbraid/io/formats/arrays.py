@@ -1,1 +1,0 @@
-from ..arrays import nonzeros  # noqa: F401
