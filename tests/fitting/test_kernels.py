@@ -63,12 +63,17 @@ def test_the_objective_never_falls_and_beats_plain_em():
     x, memberships, topics = awkward(3)
     x[3, 7] = 5
     ascent = ascent_from(x, memberships, topics, 0.1, 0.1)
-    ascent.run(-1, 30)
-    assert np.diff(ascent.history).min() > -1e-6
-    for _ in range(30):
+    objectives = []
+    for _ in range(120):
+        ascent.run(0, 1)
+        state = ascent.state(0, False)
+        objectives.append(em_step(x, unit_rows(state.memberships), unit_rows(state.topics.T), 0.1, 0.1)[0] / x.sum())
+    assert (np.diff(objectives) == 0).any(), "some step should overshoot, and be taken back"
+    assert np.diff(objectives).min() > -1e-6
+    for _ in range(120):
         objective, by_sample, by_topic = em_step(x, memberships, topics, 0.1, 0.1)
         memberships, topics = unit_rows(by_sample), unit_rows(by_topic)
-    assert ascent.history[-1] > objective / x.sum()
+    assert objectives[-1] > objective / x.sum()
 
 
 def test_the_closest_topics_are_merged():

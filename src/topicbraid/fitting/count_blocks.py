@@ -18,9 +18,9 @@ KEPT_SHARE, KEPT_BYTES = 0.2, 2**29
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Blocks of rows, over features that are sorted by falling total, which keeps the busy ones in cache."""
+    """Blocks of rows, over features that are sorted by falling total, which keeps the commonest in cache."""
 
-    parts: Sequence[Packed | Callable[[], Packed]]  # held, or read for each pass
+    parts: Sequence[Packed | Callable[[], Packed]]  # in memory, or a function that reads the block
     spans: list[slice]
     depths: np.ndarray
     totals: np.ndarray

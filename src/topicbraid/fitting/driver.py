@@ -8,7 +8,8 @@ import numpy as np
 
 from .._parallel import map_threads
 from ..counts import Counts, DaskSource
-from .backends.local import LocalRows, Rows
+from .backends.interface import Backend
+from .backends.local import LocalBackend
 from .count_blocks import Table, feature_order, make_table, pilot_table
 from .fit_options import FitOptions
 from .optimiser import Ascent, State
@@ -33,12 +34,12 @@ class Fitter:
         spread = client is not None and isinstance(counts.source, DaskSource)
         self.table: Table = make_table(counts, keep=not spread) if self.subsampled else self.pilot.table
         self.run: Callable[..., Any] = lambda step, *arguments: step(pilot, *arguments)
-        self.remote_rows: Callable[[np.ndarray, float], Rows] | None = None
+        self.remote: Backend | None = None  # set where the workers hold the rows
         if client is not None:
-            from .backends.dask import remote_rows, remote_runner
+            from .backends.dask import DaskBackend, remote_runner
 
             self.run = remote_runner(client, self.pilot)
-            self.remote_rows = remote_rows(client, counts.source, self.table.spans, places) if spread else None
+            self.remote = DaskBackend(client, counts.source, self.table.spans, places) if spread else None
         self.on_cluster = client is not None
 
     def fit(self, k: int, threads: int) -> tuple[Priors, int, list[State]]:
@@ -46,18 +47,18 @@ class Fitter:
         if k == 1:
             return self._one_topic()
         restarts, each = self.options.restarts, 1 if self.on_cluster else threads
-        search, begun = self.run(begin, k, self.options, each)
+        search, begun = self.run(begin, k, self.options, LocalBackend(each))
         at_once = restarts if self.on_cluster else min(threads, restarts)
-        shared = replace(search, threads=max(1, each // at_once))
+        shared = replace(search, backend=LocalBackend(max(1, each // at_once)))
 
         def start(restart: int) -> State:
             return self.run(run_start, shared, restart, None if restart else begun)
 
         best, states = self.run(pick_best, search, list(map_threads(start, range(restarts), at_once)))
-        if self.subsampled or self.remote_rows is None:
+        if self.subsampled or self.remote is None:
             states[best] = self.run(_converge_pilot, search, states[best])
-        if self.subsampled or self.remote_rows is not None:
-            final = self._converge_table(replace(search, threads=threads), states[best])
+        if self.subsampled or self.remote is not None:
+            final = self._converge_table(replace(search, backend=self.remote or LocalBackend(threads)), states[best])
             # The other starts never see every sample, so they keep their distance from the best on the pilot.
             shift = final.objective - states[best].objective if self.subsampled else 0.0
             states = [replace(state, objective=state.objective + shift) for state in states]
@@ -65,15 +66,11 @@ class Fitter:
         return search.priors, best, states
 
     def _converge_table(self, search: Search, state: State) -> State:
-        memberships, topics, alpha = state.memberships, state.topics, search.priors.alpha
+        memberships, topics = state.memberships, state.topics
         if self.subsampled:
             memberships = np.broadcast_to(np.float32(1), (len(self.table.depths), state.k))
             topics = topics * np.float32(self.table.total / self.pilot.table.total)
-        if self.remote_rows is None:
-            rows: Rows = LocalRows(self.table, memberships, alpha, search.threads)
-        else:
-            rows = self.remote_rows(memberships, alpha)
-        ascent = Ascent(self.table, rows, topics, search.priors.eta)
+        ascent = search.ascent(self.table, State(memberships, topics))
         if self.subsampled:
             ascent.settle(ROUGH_SETTLING)
         return _converge(ascent, search, state)

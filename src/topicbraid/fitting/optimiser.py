@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .backends.local import Rows
+from .backends.interface import Rows
 from .count_blocks import Table
 from .kernels.em import step_topics
 from .kernels.packing import aligned_zeros, from_logs, to_logs
@@ -28,7 +28,7 @@ class State:
 
 
 class Ascent:
-    """Owns the topics and the decisions. The rows own the memberships."""
+    """Updates the topics, and accepts or rejects each step. ``rows`` updates the memberships."""
 
     def __init__(self, table: Table, rows: Rows, topics: np.ndarray, eta: float) -> None:
         self.rows, self.total, self.k = rows, table.total, topics.shape[1]

@@ -5,32 +5,34 @@ Every task is a pure function of earlier tasks, so the scheduler can work out ag
 
 import copy
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import dask
 import numpy as np
 
 from ...counts import DaskSource
+from ..count_blocks import Table
 from ..kernels.packing import Packed, aligned_zeros, pack
 from ..search.sketch import Pilot
-from .local import Block, Rows
+from .local import Block
 
 
 def remote_runner(client: Any, pilot: Pilot) -> Callable[..., Any]:
     """``run(step, *arguments)`` gives ``step(pilot, *arguments)``, worked out on a worker."""
-    # Scattered data would be lost with the workers that held them. The scheduler keeps a task's arguments.
+    # Sent as a task and not scattered: the scheduler can then send it again if a worker dies.
     sent = client.submit(copy.copy, pilot, pure=False)
     return lambda step, *arguments: client.submit(step, sent, *arguments, pure=False).result()
 
 
-def remote_rows(
-    client: Any, source: DaskSource, spans: list[slice], places: np.ndarray
-) -> Callable[[np.ndarray, float], Rows]:
-    """Pack the counts on the workers once, for every fit."""
-    shared = dask.delayed(places)
-    parts = client.compute([dask.delayed(_pack)(source.deferred(span), shared) for span in spans])
-    return partial(RemoteRows, client, parts, spans)
+class DaskBackend:
+    """Packs the counts on the workers once, for every fit."""
+
+    def __init__(self, client: Any, source: DaskSource, spans: list[slice], places: np.ndarray) -> None:
+        self.client, shared = client, dask.delayed(places)
+        self.parts = client.compute([dask.delayed(_pack)(source.deferred(span), shared) for span in spans])
+
+    def rows(self, table: Table, memberships: np.ndarray, alpha: float) -> "RemoteRows":
+        return RemoteRows(self.client, self.parts, table.spans, memberships, alpha)
 
 
 class RemoteRows:
@@ -71,7 +73,7 @@ class RemoteRows:
         return np.vstack(self._gather(_memberships, accepted=self.accepted))
 
 
-# A result lists the block's counts beside the block and its output: Dask then sees its size, and leaves it in place.
+# The counts' arrays are listed in each result so that Dask sees how large it is, and does not move it between workers.
 Result = tuple[tuple[np.ndarray, ...], Block, Any]
 
 

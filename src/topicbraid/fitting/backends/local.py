@@ -1,8 +1,8 @@
-"""The rows' side of a fit: topics in, summed statistics out."""
+"""Pass over the counts in this process, a block of rows at a time."""
 
 import copy
 from collections.abc import Callable
-from typing import Protocol
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -15,7 +15,7 @@ MAX_SETTLING_STEPS = 2000
 
 
 class Block:
-    """Some rows' counts, memberships and momentum. Without a step's acceptance, the step is rolled back."""
+    """Some rows' counts, with their current and previous memberships, from which the momentum comes."""
 
     def __init__(self, part: Packed | Callable[[], Packed], memberships: np.ndarray, alpha: float) -> None:
         self.part, self.alpha, self.k = part, float(alpha), memberships.shape[1]
@@ -49,13 +49,12 @@ class Block:
         return from_logs(self.now, self.k)
 
 
-class Rows(Protocol):
-    """All the blocks of one fit, wherever they are."""
+@dataclass(frozen=True)
+class LocalBackend:
+    threads: int = 1
 
-    def step(self, weights: np.ndarray, scale: np.ndarray, momentum: float, statistics: np.ndarray) -> float: ...
-    def accept(self) -> None: ...
-    def settle(self, weights: np.ndarray, scale: np.ndarray, tolerance: float) -> None: ...
-    def memberships(self) -> np.ndarray: ...
+    def rows(self, table: Table, memberships: np.ndarray, alpha: float) -> "LocalRows":
+        return LocalRows(table, memberships, alpha, self.threads)
 
 
 class LocalRows:

@@ -93,7 +93,7 @@ def _visit_row(rows: Rows, i: int, weights: np.ndarray, work: Work, width: int, 
         for low in range(0, width, 2 * LANES):
             high = min(low + LANES, width - LANES)
             mix_low, mix_high = load(mix, low), load(mix, high)
-            # Sums take turns, so that none waits for its last addition.
+            # Four accumulators in rotation, so that no addition waits for the one before.
             a0 = a1 = a2 = a3 = b0 = b1 = b2 = b3 = splat(0)
             for quarter in range(size >> 2):
                 for t in range(4):

@@ -1,7 +1,7 @@
 """Reduce the number of topics by merging those that the counts can least tell apart.
 
-A sample and a feature are linked through the topic. The likelihood lost by merging two topics is therefore about the
-product of what samples and features each say of which one a count came from, over the entropy of that choice.
+Let Z be which of two topics a count came from. Merging them loses about I(Z; sample) × I(Z; feature) / H(Z) of
+likelihood, where I is mutual information and H entropy.
 """
 
 import math
@@ -34,7 +34,7 @@ def _pool(counts: np.ndarray, topic: int, first: int, pooled: np.ndarray) -> Non
 
 @inlined
 def _information(pooled: np.ndarray, sizes: np.ndarray, a: int, b: int) -> tuple[float, float]:
-    """In bits: what the row says of which of two topics a count came from, and the entropy of that choice."""
+    """I(Z; row) and H(Z) for two topics, in bits times counts."""
     both = sizes[a] + sizes[b]
     entropy = sizes[a] * math.log2(both / sizes[a]) + sizes[b] * math.log2(both / sizes[b])
     return max(entropy + (pooled[a, a] + pooled[b, b]) / 2 - both - pooled[a, b], 0.0), entropy

@@ -46,6 +46,6 @@ def seed(table: HeldTable, k: int, rng: np.random.Generator) -> State:
     candidates = np.sort(rng.choice(n, min(n, MOST_CANDIDATES), replace=False))
     roots = np.zeros((k, n_features), np.float32)
     _draw_centres(table.packed, table.depths, candidates, rng.random(k), np.ones(len(candidates)), roots)
-    # The noise parts topics that drew the same sample.
+    # The noise separates topics that drew the same sample.
     background = (rng.random(roots.shape, np.float32) + 0.5) * (table.totals / table.total).astype(np.float32)
     return State(np.ones((n, k), np.float32), (roots**2 + background).T * np.float32(table.total / k / 2))

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..backends.local import LocalRows
+from ..backends.interface import Backend
 from ..count_blocks import Table
 from ..fit_options import FitOptions
 from ..optimiser import Ascent, State
@@ -19,7 +19,7 @@ PASSES_BETWEEN_MERGES = 5
 PASSES_AFTER_CROSSING = 8
 PASSES_AFTER_LIFTING = 3
 SAME_OPTIMUM = 2e-4  # nats a count
-SAME_TOP = 5e-4  # looser, as starts on noisy counts stop short of the top by about this much
+SAME_TOP = 5e-4  # looser, as starts on noisy counts stop about this far short of their optimum
 CROSSINGS = 2
 PRIOR_PASSES, PRIOR_TOLERANCE = 40, 2e-4
 
@@ -29,13 +29,13 @@ class Search:
     k: int
     options: FitOptions
     priors: Priors
-    threads: int
+    backend: Backend
 
     def rng(self, restart: int) -> np.random.Generator:
         return np.random.default_rng([self.options.rng, self.k, restart])
 
     def ascent(self, table: Table, state: State) -> Ascent:
-        rows = LocalRows(table, state.memberships, self.priors.alpha, self.threads)
+        rows = self.backend.rows(table, state.memberships, self.priors.alpha)
         return Ascent(table, rows, state.topics, self.priors.eta)
 
     def climb(
@@ -46,7 +46,7 @@ class Search:
         return ascent.state(state.passes, converged)
 
     def prune(self, table: Table, state: State) -> State:
-        """Merge down to K a third at a time, letting the other topics adjust in between, and climb to the top."""
+        """Merge down to K a third at a time, letting the other topics adjust in between, and converge."""
         while state.k > self.k:
             state = merge_down(state, self.k + (state.k - self.k) * 2 // 3)
             if state.k > self.k:
@@ -58,9 +58,9 @@ class Search:
         return replace(lifted, converged=state.converged)
 
 
-def begin(pilot: Pilot, k: int, options: FitOptions, threads: int) -> tuple[Search, State]:
+def begin(pilot: Pilot, k: int, options: FitOptions, backend: Backend) -> tuple[Search, State]:
     """Seed the first start, and learn on it the priors that every start then shares."""
-    search = Search(k, options, Priors.given(options), threads)
+    search = Search(k, options, Priors.given(options), backend)
     rng, names = search.rng(0), worth_learning(pilot.table, k, options)
     if not names:
         return search, seed(pilot.sketch, k, rng)
@@ -81,7 +81,7 @@ def run_start(pilot: Pilot, search: Search, restart: int, begun: State | None) -
 
 
 def pick_best(pilot: Pilot, search: Search, starts: list[State]) -> tuple[int, list[State]]:
-    """Offer the best start the topics of the others. Give the winner's number, and every start on the table."""
+    """Try to improve the best start with the others' topics. Give its number, and every start on the real table."""
     winner, *losers = sorted(range(len(starts)), key=lambda restart: -starts[restart].objective)
     best, others = starts[winner], [starts[restart] for restart in losers]
     # Where no two starts agree on the best optimum, a better one is likely, so look further.

@@ -26,7 +26,7 @@ def assert_same(first, second):
     assert_frame_equal(first.topics, second.topics, check_exact=True)
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(10))
 def test_every_true_topic_is_recovered(seed):
     adata = tb.simulate.lda(rng=seed)
     found = jensen_shannon(tb.simulate.truth(adata).topics.to_numpy(), tb.fit(adata, 5).topics.to_numpy())
