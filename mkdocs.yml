@@ -25,6 +25,7 @@ nav:
       - alignment.md
       - choosing-k.md
       - Diagnostics: diagnostics.md
+      - groups.md
   - Reference:
       - performance.md
       - api.md

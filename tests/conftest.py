@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 import topicbraid as tb
+from topicbraid import fitting
 from topicbraid.cli import main
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
@@ -65,11 +66,11 @@ def fitted(monkeypatch):
     """The Ks that runs fit, as opposed to reuse."""
     ks = []
 
-    def sweep(counts, wanted, **options):
+    def fit_models(counts, wanted, *arguments, **options):
         ks.extend(wanted)
-        return tb.sweep(counts, wanted, **options)
+        return fitting.fit_models(counts, wanted, *arguments, **options)
 
-    monkeypatch.setattr("topicbraid.analysis.fits.sweep", sweep)
+    monkeypatch.setattr("topicbraid.analysis.resuming.fit_models", fit_models)
     return ks
 
 

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Iterable
 from itertools import islice
 
-_OURS = __package__, "contextlib"  # which wraps some of our public functions
+_OURS = __package__, "contextlib"  # contextlib wraps some of our public functions
 
 
 class InputError(ValueError):
@@ -28,4 +28,4 @@ def examples(labels: Iterable[object], n: int = 3) -> str:
     """Quote the first few labels for a message, cutting long ones such as DNA sequences."""
     texts = [str(label) for label in islice(labels, n + 1)]
     quoted = [repr(text if len(text) <= 40 else text[:37] + "...") for text in texts[:n]]
-    return ", ".join(quoted + ["..."] * (len(texts) > n)) or "none"
+    return ", ".join([*quoted, "..."] if len(texts) > n else quoted) or "none"

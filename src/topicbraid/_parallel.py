@@ -15,7 +15,6 @@ from ._errors import InputError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-Other = TypeVar("Other")
 
 _worker = threading.local()
 
@@ -31,7 +30,7 @@ def thread_count(threads: int | None) -> int:
 
 @contextmanager
 def serial_blas() -> Iterator[None]:
-    """For work that has threads of its own. BLAS's threads spin while idle, and would take the cores from them."""
+    """Limit BLAS to one thread. Its idle threads busy-wait, and would take the cores from our own."""
     with threadpool_limits(1, "blas"):
         yield
 
@@ -40,13 +39,6 @@ def stop_if_cancelled() -> None:
     """Long loops call this, so that a worker ends soon after its caller has given up."""
     if any(event.is_set() for event in getattr(_worker, "stops", ())):
         raise CancelledError
-
-
-def side_by_side(long: Callable[[], Result], short: Callable[[], Other]) -> tuple[Result, Other]:
-    """Both results. ``long`` runs in this thread, where Ctrl-C reaches it."""
-    with ThreadPoolExecutor(1) as pool:
-        other = pool.submit(short)
-        return long(), other.result()
 
 
 def map_threads(function: Callable[[Item], Result], items: Iterable[Item], threads: int | None) -> Iterator[Result]:

@@ -15,10 +15,10 @@ QUICK = ["--no-choose-k", "--threads", "1"]
 # Holds the process just after it has saved its second fit, in a way that swallows Ctrl-C as some libraries do.
 PAUSE = """
 import contextlib, time
-from topicbraid.analysis.saved_fits import SavedFits
+from topicbraid.analysis.resuming import Fits
 
-def add(self, key, model, add=SavedFits.add, saved=[]):
-    add(self, key, model)
+def save(self, model, save=Fits._save, saved=[]):
+    save(self, model)
     saved.append(model.k)
     if len(saved) == 2:
         print("paused", flush=True)
@@ -26,7 +26,7 @@ def add(self, key, model, add=SavedFits.add, saved=[]):
             with contextlib.suppress(KeyboardInterrupt):
                 time.sleep(60)
 
-SavedFits.add = add
+Fits._save = save
 """
 
 
@@ -130,7 +130,7 @@ def test_the_choice_of_k_is_saved_until_the_run_finishes(counts, tmp_path, monke
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr("topicbraid.analysis.stages.examine", fail)
         run(counts, tmp_path, choose_k=True)
-    monkeypatch.setattr("topicbraid.analysis.fits.choose_k", fail)
+    monkeypatch.setattr("topicbraid.analysis.resuming.choose_k", fail)
     resumed = run(counts, tmp_path, choose_k=True).choice
     assert fitted == [2, 3] and resumed.table.equals(tb.choose_k(counts, [2, 3]).table)
 

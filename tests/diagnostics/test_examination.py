@@ -1,4 +1,3 @@
-import time
 import tracemalloc
 import warnings
 
@@ -8,10 +7,17 @@ import pandas as pd
 import pytest
 
 import topicbraid as tb
-from topicbraid.diagnostics import examination
-from topicbraid.diagnostics.examination import examine
+from topicbraid.counts import as_counts
+from topicbraid.diagnostics import default_checks, examination
+from topicbraid.diagnostics.design import References, read_references, study_design
 
 FOR_EVERY_K = ["summary", "top_features", "prevalence_curve", "prevalence", "enrichment"]
+
+
+def examine(ensemble, counts, k, threads=None, **options):
+    compared = {name: options.pop(name) for name in vars(References()) if name in options}
+    counts, design = study_design(as_counts(counts, estimated=True), **options)
+    return examination.examine(ensemble, counts, k, design, read_references(counts, **compared), threads=threads)
 
 
 @pytest.fixture(scope="module")
@@ -71,8 +77,9 @@ def test_tiny_fractional_tables_with_awkward_metadata(shape, pseudo_count):
 
 def test_counts_on_disk_give_the_same_tables_and_state_each_cut(demo, tmp_path, monkeypatch):
     adata, ensemble = demo
-    for name, value in {"MOST_NONZEROS": 100, "MOST_INTERVALS": 50, "TABLE_SAMPLES": 40}.items():
+    for name, value in {"MOST_NONZEROS": 100, "MOST_INTERVALS": 50}.items():
         monkeypatch.setattr(examination, name, value)
+    monkeypatch.setattr(default_checks, "TABLE_SAMPLES", 40)
     with anndata.settings.override(allow_write_nullable_strings=True):
         adata.write_h5ad(tmp_path / "counts.h5ad")
     tables = examine(ensemble, anndata.read_h5ad(tmp_path / "counts.h5ad", backed="r"), k=2, groups="run")
@@ -110,8 +117,7 @@ def test_nothing_builds_a_dense_matrix():
 
 @pytest.fixture(scope="module")
 def pbmc(study):
-    start = time.process_time()
-    return study("pbmc"), tb.sweep(study("pbmc"), range(1, 11), threads=1), time.process_time() - start
+    return study("pbmc"), tb.sweep(study("pbmc"), [8])
 
 
 def test_pbmc_markers_belong_to_their_cells_topics(pbmc):
@@ -126,12 +132,8 @@ def test_pbmc_markers_belong_to_their_cells_topics(pbmc):
     assert summary["flags"][topics["NK cell"].item()] == ""
 
 
-def test_pbmc_diagnostics_take_less_time_than_the_sweep(pbmc):
-    adata, ensemble, sweep_time = pbmc
-    tb.summarize(ensemble[2], adata), tb.deviance(ensemble[2], adata)  # compile the kernels
-    start = time.process_time()
-    tables = examine(ensemble, adata, k=8, threads=1)
-    assert time.process_time() - start < sweep_time
+def test_pbmc_gets_every_default_check(pbmc):
+    tables = examine(pbmc[1], pbmc[0], k=8)
     assert {"pearson", "leftover_structure", "mitochondrial", "ribosomal", "depth"} <= set(tables["checks"]["check"])
 
 

@@ -8,8 +8,8 @@ from playwright.sync_api import expect
 
 import topicbraid as tb
 from topicbraid.analysis import analyze_models
+from topicbraid.analysis.analysis import redraw
 from topicbraid.analysis.folder import OutputFolder
-from topicbraid.analysis.result import redraw
 from topicbraid.plot import canvas
 from topicbraid.plot.styling import top_labels
 from topicbraid.report.cards import topic_cards

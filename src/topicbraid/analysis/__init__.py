@@ -2,6 +2,6 @@
 
 from ._analyze import analyze
 from ._analyze_models import analyze_models
-from .result import Analysis
+from .analysis import Analysis
 
 __all__ = ["Analysis", "analyze", "analyze_models"]

@@ -9,25 +9,23 @@ import numpy as np
 from anndata import AnnData
 
 from .._parallel import serial_blas, thread_count
-from ..alignment._align import check_method
 from ..counts import CountsLike, as_counts
 from ..counts.record import Record
 from ..diagnostics._arguments import Column, Columns
+from ..diagnostics.design import References, read_references, study_design
 from ..diagnostics.flags import Profile
-from ..fitting import check_ks
-from ..fitting.fit_options import Settings
+from ..fitting import FitOptions, check_ks
 from ..io.gene_sets import GeneSets
-from ..limits import check_threshold, check_whole
 from ..model import topic_ids
 from ..scverse import embeddings
-from . import files, request, stages
-from .fits import Fits
+from . import output_files, stages
+from .analysis import Analysis
 from .folder import OutputFolder
 from .manifest import Manifest
 from .names import Names, topic_names
+from .plan import Plan, digest
 from .progress import KeptWarnings, stage
-from .result import Analysis
-from .resuming import SavedFits
+from .resuming import Fits
 
 
 @serial_blas()
@@ -44,17 +42,17 @@ def analyze(
     gene_sets: GeneSets | None = None,
     technical_sets: GeneSets | None = None,
     ambient: Profile | None = None,
-    threshold: float = 0.1,
+    threshold: float = References.threshold,
     choose_k: bool = True,
     k: int | None = None,
     method: str = "product",
     reg: float = 0.0,
     replicates: int = 1,
-    rng: int = 0,
-    restarts: int = 4,
+    rng: int = FitOptions.rng,
+    restarts: int = FitOptions.restarts,
     alpha: float | None = None,
     eta: float | None = None,
-    max_passes: int = 2000,
+    max_passes: int = FitOptions.max_passes,
     layer: str | None = None,
     estimated: bool = False,
     threads: int | None = None,
@@ -117,40 +115,39 @@ def analyze(
         with stage("Checking the counts"):
             found = as_counts(counts, layer=layer, estimated=estimated)
             n_samples = int(np.count_nonzero(found.depths))
-            ks = check_ks(check_ks(ks, n_samples) + ([] if k is None else [k]), n_samples)
-            request.check_total(ks)
-            check_method(method, 0)
-            check_method("transport", reg)
-            check_whole("replicates", replicates, 1)
-            check_threshold(threshold)
-            Settings(rng, restarts, alpha, eta, max_passes)
-            found, columns = request.with_columns(
-                found, {"subject": subject, "time": time}, {"groups": groups, "batch": batch, "adjust": adjust}
+            found, design = study_design(
+                found, subject=subject, time=time, groups=groups, batch=batch, adjust=adjust, independent=independent
             )
-            references = request.references(found, gene_sets, technical_sets, ambient)
-            named = topic_names(names, (topic for size in [1] * bool(choose_k) + ks for topic in topic_ids(size)))
+            plan = Plan(
+                ks=check_ks(check_ks(ks, n_samples) + ([] if k is None else [k]), n_samples),
+                choose_k=bool(choose_k),
+                k=k,
+                replicates=replicates,
+                method=method,
+                reg=reg,
+                fitting=FitOptions(rng=rng, restarts=restarts, alpha=alpha, eta=eta, max_passes=max_passes),
+                design=design,
+                references=read_references(
+                    found, gene_sets=gene_sets, technical_sets=technical_sets, ambient=ambient, threshold=threshold
+                ),
+            )
+            possible = [1, *plan.ks] if choose_k else plan.ks
+            named = topic_names(names, (topic for size in possible for topic in topic_ids(size)))
+            folder = None if output is None else OutputFolder.at(output, overwrite)
+            fits = Fits(found, plan.fitting, thread_count(threads), client, folder)
+            placed, uns = (embeddings(counts), counts.uns) if isinstance(counts, AnnData) else ({}, {})
+            inputs = [found.samples, found.features, *vars(plan.references).values(), *placed.values()]
+            identity = digest(fits.key, plan.settings(), *inputs)
 
-            options = request.plain({"restarts": restarts, "alpha": alpha, "eta": eta, "max_passes": max_passes})
-            design = request.plain(columns | {"independent": bool(independent), "threshold": threshold, "rng": rng})
-            plan = {"ks": ks, "choose_k": bool(choose_k), "k": k, "replicates": replicates, "layer": found.layer}
-            settings = request.plain(plan | options | design | {"method": method, "reg": reg})
-            fits = Fits(found, options, {"threads": thread_count(threads), "client": client})
-            placed = embeddings(counts) if isinstance(counts, AnnData) else {}
-            inputs = [found.samples, found.features, *references.values(), *placed.values()]
-            identity = request.digest(fits.key(rng), settings, *inputs)
-
-        uns = counts.uns if isinstance(counts, AnnData) else {}
-        folder = None if output is None else OutputFolder.at(output, overwrite)
-        with folder.claimed(identity, files.certain_files(ks)) if folder else nullcontext():
-            fits.saved = SavedFits(folder) if folder else None
-            analysis = stages.compute(fits, settings, design | references, Record.of(uns), identity)
+        with folder.claimed(identity, output_files.certain_files(plan.ks)) if folder else nullcontext():
+            analysis = stages.compute(fits, plan, Record.of(uns), identity)
             analysis.about, analysis.warnings = stages.about(found, str(title), "simulation" in uns), warnings
             analysis.embeddings = placed
             fitted = set(analysis.alignment.topics["topic"])
             analysis.names = {topic: name for topic, name in named.items() if topic in fitted}
-            if folder and fits.saved:
+            if folder:
                 if names is None and (earlier := Manifest.read(folder.path)) and earlier.identity == identity:
                     analysis.names = earlier.results["names"]
-                analysis._publish(folder, files.write_models, files.write_views)
-                fits.saved.clear()
+                analysis._publish(folder, output_files.write_models, output_files.write_views)
+                fits.clear()
     return analysis

@@ -4,9 +4,9 @@ from ..alignment import align
 from ..alignment._align import Models
 from ..diagnostics.examination import examine_without_counts
 from ..model import TopicModel
-from . import request
+from .analysis import Analysis
+from .plan import digest, plain, versions
 from .progress import KeptWarnings, stage
-from .result import Analysis
 
 
 def analyze_models(models: Models, *, method: str = "product", reg: float = 0.0, title: str) -> Analysis:
@@ -20,7 +20,7 @@ def analyze_models(models: Models, *, method: str = "product", reg: float = 0.0,
             alignments["transport"] = align(named, method="transport", reg=reg)
         described = examine_without_counts(named)
     last = list(named.values())[-1]
-    settings = request.plain({"ks": [model.k for model in named.values()], "method": method, "reg": reg})
+    settings = plain({"ks": [model.k for model in named.values()], "method": method, "reg": reg})
     tables = [table for model in named.values() for table in (model.memberships, model.topics)]
     n_features = None if last.topics is None else last.topics.shape[1]
     return Analysis(
@@ -28,10 +28,10 @@ def analyze_models(models: Models, *, method: str = "product", reg: float = 0.0,
         method=method,
         k=last.k,
         tables={"by_k": first.by_model()} | described,
-        settings=settings | {"versions": request.versions()},
+        settings=settings | {"versions": versions()},
         about={"title": title, "n_samples": len(last.memberships), "n_features": n_features, "simulated": False},
         warnings=warnings,
-        identity=request.digest(settings, list(named), *tables),
+        identity=digest(settings, list(named), *tables),
     )
 
 

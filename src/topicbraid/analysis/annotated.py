@@ -12,9 +12,9 @@ from ..counts import as_counts
 from ..results import Results
 from ..scverse import annotate
 from ..storage.atomic import writing_hdf5
+from .analysis import Analysis
 from .folder import OutputFolder
 from .progress import stage
-from .result import Analysis
 
 ANNOTATED_FILE = "annotated.h5ad"
 

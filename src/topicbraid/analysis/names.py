@@ -48,4 +48,4 @@ def _read_pairs(path: str | os.PathLike[str], known: Mapping[str, None]) -> list
     # The header is optional, and a mistyped first ID must not pass for one.
     first = str(table.columns[0])
     is_data = first in known or any(map(str.isdigit, first))
-    return [tuple(table.columns)] * is_data + rows
+    return [tuple(table.columns), *rows] if is_data else rows

@@ -5,8 +5,8 @@ from pathlib import Path
 from .._errors import InputError
 from ..model import TopicModel
 from ..storage.ensemble_file import load
+from .analysis import Analysis
 from .folder import is_among
-from .result import Analysis
 
 
 def saved_model(path: Path, k: int | None) -> TopicModel:

@@ -11,50 +11,49 @@ from ..counts import Counts
 from ..counts.record import Record
 from ..diagnostics.choice import Choice
 from ..diagnostics.examination import examine
-from ..fitting import log_likelihood
+from ..fitting import log_likelihood, warn_about_fits
 from ..model import Ensemble
-from . import request
-from .fits import Fits, warn_about
+from .analysis import Analysis
+from .plan import Plan, versions
 from .progress import stage
-from .result import Analysis
+from .resuming import Fits
 
 
-def compute(fits: Fits, settings: dict[str, Any], questions: dict[str, Any], record: Record, identity: str) -> Analysis:
-    """``questions`` are the arguments of `examine`, and ``record`` holds the notes made so far."""
-    counts, threads = fits.counts, fits.resources["threads"]
-    ks, rng, method = settings["ks"], settings["rng"], settings["method"]
+def compute(fits: Fits, plan: Plan, record: Record, identity: str) -> Analysis:
+    """Fit, choose K, align and examine. ``record`` holds the notes made so far."""
+    counts, threads = fits.counts, fits.threads
+    ks, rng, method = plan.ks, plan.fitting.rng, plan.method
     with stage("Fitting"):
-        ensemble = fits.ensemble(ks, rng)
+        ensemble = fits.ensemble(ks)
     choice = None
-    if settings["choose_k"]:
+    if plan.choose_k:
         with stage("Choosing K"):
-            choice = fits.choice(ks, rng, settings["subject"])
+            choice = fits.choice(ks, plan.design.subject)
             if choice.k not in ensemble:
-                ensemble = Ensemble([*ensemble.values(), *fits.ensemble([choice.k], rng).values()])
+                ensemble = Ensemble([*ensemble.values(), *fits.ensemble([choice.k]).values()])
                 record.note(f"K={choice.k} was not in the list, and was fitted because it is the suggested K.")
-    warn_about(ensemble)
-    k = settings["k"] or (choice.k if choice else ensemble.ks[-1])
-    if choice is None and settings["k"] is None and len(ensemble) > 1:
+    warn_about_fits(ensemble)
+    k = plan.k or (choice.k if choice else ensemble.ks[-1])
+    if choice is None and plan.k is None and len(ensemble) > 1:
         record.note(f"No K was suggested or named, so the largest, K={k}, was examined in depth.")
     record.set_aside("sample", ensemble[k].dropped_samples, "no counts")
 
     with stage("Aligning"):
-        regs = {"product": 0, "transport": settings["reg"]}
+        regs = {"product": 0, "transport": plan.reg}
         alignments = {name: align(ensemble, method=name, reg=reg) for name, reg in regs.items()}
     with stage("Scoring each K"):
         tables = {"by_k": _by_k(alignments[method], choice, ensemble[k].match(counts), threads)}
-    if settings["replicates"] > 1:
+    if plan.replicates > 1:
         with stage("Fitting the replicates"):
-            others = [fits.ensemble(ensemble.ks, seed) for seed in range(rng + 1, rng + settings["replicates"])]
+            others = [fits.with_seed(seed).ensemble(ensemble.ks) for seed in range(rng + 1, rng + plan.replicates)]
             tables["replicates"] = align_replicates([ensemble, *others], method=method, reg=regs[method])
     with stage("Examining the topics"):
-        tables |= examine(ensemble, counts, k=k, threads=threads, **questions)
+        tables |= examine(ensemble, counts, k, plan.design, plan.references, rng, threads)
     for table in tables.values():
         record.notes += table.attrs.pop("notes", [])
     kept = record.as_dict()
     if record.aside:
         tables["set_aside"] = kept["set_aside"]
-    used = {name: len(questions[name] or ()) for name in ("gene_sets", "technical_sets")}
     return Analysis(
         ensemble=ensemble,
         alignments=alignments,
@@ -62,10 +61,10 @@ def compute(fits: Fits, settings: dict[str, Any], questions: dict[str, Any], rec
         choice=choice,
         k=k,
         tables=tables,
-        settings=settings | used | {"ambient": questions["ambient"] is not None, "versions": request.versions()},
+        settings=plan.settings() | {"layer": counts.layer, "versions": versions()},
         notes=kept["notes"],
         identity=identity,
-        fit_key=fits.key(rng),
+        fit_key=fits.key,
     )
 
 

@@ -67,7 +67,7 @@ def run(
         from ..io.models.model_tables import read_model_table
 
         inputs = [*counts, reading.metadata, reading.taxonomy, writing.names, diagnosing.ambient]
-        folder = OutputFolder.at(output, writing.overwrite, inputs, reserved=[ANNOTATED_FILE] * annotate)
+        folder = OutputFolder.at(output, writing.overwrite, inputs, reserved=[ANNOTATED_FILE] if annotate else [])
         options = vars(design) | vars(fitting) | vars(aligning) | vars(diagnosing)
         options |= {"names": writing.names, "title": title or _title(counts)}
         with KeptWarnings(at_once=True), _dask_client(scheduler) as client:
@@ -125,8 +125,8 @@ def report(folder: Path, /, *, writing: Writing = Writing(), messages: Messages 
         The folder of the run.
     """
     with session(messages):
+        from ..analysis.analysis import redraw
         from ..analysis.folder import OutputFolder
-        from ..analysis.result import redraw
 
         redraw(OutputFolder.at(folder, writing.overwrite, [writing.names]), writing.names)
     _finish(None, folder, messages)

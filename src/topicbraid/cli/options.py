@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 from cyclopts import Group, Parameter
 
 from .._errors import InputError
+from ..fitting.fit_options import FitOptions
 from ..limits import MAX_K
 
 READING, FILTERING, DESIGN, FITTING, ALIGNING, DIAGNOSING, WRITING, MESSAGES = map(
@@ -138,12 +139,12 @@ class Fitting:
     """
 
     choose_k: Annotated[bool, Parameter(negative="--no-choose-k")] = True
-    rng: Annotated[int, Parameter(name=["--seed", "--rng"])] = 0
-    restarts: int = 4
+    rng: Annotated[int, Parameter(name=["--seed", "--rng"])] = FitOptions.rng
+    restarts: int = FitOptions.restarts
     replicates: int = 1
     alpha: float | None = None
     eta: float | None = None
-    max_passes: int = 2000
+    max_passes: int = FitOptions.max_passes
     threads: int | None = None
 
 

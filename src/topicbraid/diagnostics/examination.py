@@ -9,22 +9,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .. import checks
 from .._errors import InputError, warn
 from .._parallel import stop_if_cancelled
-from ..counts import Counts, CountsLike
+from ..counts import CountsLike
 from ..features.taxonomy import feature_labels
-from ..io.gene_sets import GeneSets, read_gene_sets
-from ..labels import sample_column
-from ..limits import check_threshold
 from ..model import Ensemble, TopicModel
 from ._arguments import Column, Columns, columns, matched
 from .association import associations, is_quantity
+from .default_checks import default_checks
+from .design import Design, References
 from .deviance import deviance
 from .enrichment import SetCollection
-from .flags import Profile, gather
+from .flags import gather
 from .intervals import Errors, membership_errors
-from .predictive_check import predictive_check
 from .prevalence import prevalence_curve, prevalence_table
 from .summary import Evidence, leading_features, summary_table
 from .top_features import overall_frequencies
@@ -35,28 +32,16 @@ N_GENE_SETS = 10
 INTERVAL_LEVEL = 0.9
 MOST_CODES = 12  # a numeric group with no more values than this holds codes, as for batches, and not quantities
 MOST_GROUPS = 200  # levels that get rows of prevalence and associations
-MOST_CHECKED_GROUPS = 20
 MOST_INTERVALS = 20_000  # samples
 MOST_NONZEROS = 50_000_000  # above this, only the K examined gets a pass over the counts
-DRAWS = 100  # the fewest that can show a tail below 0.01
-SET_SAMPLES, TABLE_SAMPLES = 2_000, 150
 
 
 def examine(
     ensemble: Ensemble,
     counts: CountsLike,
-    *,
     k: int,
-    subject: Column | None = None,
-    time: Column | None = None,
-    groups: Columns = (),
-    batch: Columns = None,
-    adjust: Columns = (),
-    independent: bool = False,
-    gene_sets: GeneSets | None = None,
-    technical_sets: GeneSets | None = None,
-    ambient: Profile | None = None,
-    threshold: float = 0.1,
+    design: Design,
+    references: References,
     rng: int = 0,
     threads: int | None = None,
 ) -> dict[str, pd.DataFrame]:
@@ -64,23 +49,24 @@ def examine(
 
     For every K: ``summary``, ``top_features``, ``prevalence_curve``, ``prevalence`` (by group), ``enrichment`` and
     ``associations``. For ``k`` alone: ``checks``, ``samples`` and ``intervals``. A table's ``attrs["notes"]`` lists a
-    sentence for each subsample or cut made in it. Unless ``batch`` is given, the groups with names such as "batch",
-    "run" or "plate" serve as the batches that may dominate a topic.
+    sentence for each subsample or cut made in it. Unless the design names batches, the groups with names such as
+    "batch", "run" or "plate" serve as the batches that may dominate a topic.
     """
-    check_threshold(threshold)
     chosen, found = matched(ensemble[k], counts)
-    samples = chosen.samples
-    subjects = None if subject is None else sample_column(samples, subject, "subject")
-    covariates = _covariates(samples, groups, time)
+    samples, threshold = chosen.samples, references.threshold
+    subjects = None if design.subject is None else samples[design.subject]
+    covariates = _covariates(samples, design.groups, design.time)
     groupings = [values for values in covariates if not is_quantity(values)]
-    batches = columns(samples, batch, "batch") or [each for each in groupings if BATCH_WORDS.search(str(each.name))]
-    screen = gather(chosen, found.frequencies, found.depths, subjects, batches, technical_sets, ambient)
+    batches = [samples[name] for name in design.batch]
+    batches = batches or [values for values in groupings if BATCH_WORDS.search(str(values.name))]
+    screen = gather(
+        chosen, found.frequencies, found.depths, subjects, batches, references.technical_sets, references.ambient
+    )
     labels, collection = feature_labels(chosen.features), None
-    if gene_sets is not None:
-        sets = read_gene_sets(gene_sets)
+    if references.gene_sets is not None:
         with _unless_inapplicable("Enrichment"):
-            collection = SetCollection.match(chosen.features, found.frequencies, sets)
-    effects = _effects(ensemble, covariates, subjects, independent, columns(samples, adjust, "adjust"))
+            collection = SetCollection.match(chosen.features, found.frequencies, references.gene_sets)
+    effects = _effects(ensemble, covariates, subjects, design.independent, [samples[name] for name in design.adjust])
 
     parts: dict[str, list[tuple[int, pd.DataFrame]]] = defaultdict(list)
     notes: dict[str, list[str]] = defaultdict(list)
@@ -100,7 +86,9 @@ def examine(
             "associations": effects[size],
         }
         if size == k and errors is not None:
-            tables["checks"] = _checks(model, found, screen.sets, [*groupings, *batches], rng, threads, notes["checks"])
+            tables["checks"] = default_checks(
+                model, found, screen.sets, [*groupings, *batches], rng, threads, notes["checks"]
+            )
             tables["samples"] = [deviance(model, found)]
             tables["intervals"] = [_intervals(model, errors, rng, notes["intervals"])]
         for name, pieces in tables.items():
@@ -113,7 +101,9 @@ def examine(
     return stacked
 
 
-def examine_without_counts(models: Mapping[Any, TopicModel], threshold: float = 0.1) -> dict[str, pd.DataFrame]:
+def examine_without_counts(
+    models: Mapping[Any, TopicModel], threshold: float = References.threshold
+) -> dict[str, pd.DataFrame]:
     """Those tables of `examine` that need only the models: ``summary``, ``top_features`` and ``prevalence_curve``."""
     parts: dict[str, list[tuple[Any, pd.DataFrame]]] = defaultdict(list)
     for name, model in models.items():
@@ -173,36 +163,6 @@ def _by_group(model: TopicModel, errors: Errors | None, threshold: float, values
     table = prevalence_table(model, errors, threshold, values)
     table.insert(1, "by", str(values.name))
     return table
-
-
-def _checks(
-    model: TopicModel,
-    counts: Counts,
-    sets: dict[str, np.ndarray],
-    groupings: list[pd.Series],
-    rng: int,
-    threads: int | None,
-    notes: list[str],
-) -> list[pd.DataFrame]:
-    options: dict[str, Any] = {"draws": DRAWS, "rng": rng, "threads": threads}
-    by = list({values.name: values for values in groupings if values.nunique() <= MOST_CHECKED_GROUPS}.values())
-    in_sets = [checks.set_fraction(mask, name=name) for name, mask in sets.items() if counts.totals[mask].any()]
-    plans: list[tuple[list[checks.Statistic], dict[str, Any]]] = [
-        ([checks.pearson(), checks.leftover_structure()], {"max_samples": TABLE_SAMPLES}),
-        (in_sets, {"max_samples": SET_SAMPLES, "by": by}),
-        # Depths far more even than Poisson counts were made so by rarefying, and need no check to show it.
-        (
-            [checks.depth()] if counts.depths.var() > counts.depths.mean() / 2 else [],
-            {"max_samples": SET_SAMPLES, "by": by, "depth": "simulated"},
-        ),
-    ]
-    tables = []
-    for statistics, plan in plans:
-        if statistics:
-            result = predictive_check(model, counts, statistics, **options, **plan)
-            tables.append(result.table)
-            notes += result.notes
-    return tables
 
 
 def _intervals(model: TopicModel, errors: Errors, rng: int, notes: list[str]) -> pd.DataFrame:

@@ -10,7 +10,7 @@ from ..model.notebook import html_summary
 from ..results import Results
 from ..storage import ensemble_file
 from ..storage.switching import is_switching
-from . import files
+from . import output_files
 from .folder import OutputFolder
 from .manifest import MANIFEST_FILE, Manifest
 from .names import Names, topic_names
@@ -48,7 +48,7 @@ class Analysis(Results):
         """
         output = OutputFolder.at(folder, overwrite)
         with output.claimed(self.identity, []):
-            self._publish(output, files.write_models, files.write_views)
+            self._publish(output, output_files.write_models, output_files.write_views)
 
     @classmethod
     def open(cls, folder: str | os.PathLike[str]) -> "Analysis":
@@ -70,7 +70,7 @@ class Analysis(Results):
             )
         fitted = ensemble_file.ENSEMBLE_FILE in manifest.files
         ensemble = ensemble_file.load(output.path / ensemble_file.ENSEMBLE_FILE) if fitted else None
-        for name in [RESULTS_FILE] + [ensemble_file.ENSEMBLE_FILE] * fitted:
+        for name in [RESULTS_FILE, ensemble_file.ENSEMBLE_FILE] if fitted else [RESULTS_FILE]:
             if not manifest.vouches_for(output.path, name):
                 raise InputError(
                     f"{output.path / name} is absent, damaged or from another run. Restore it, or run again."
@@ -102,5 +102,5 @@ def redraw(output: OutputFolder, names: Names | None = None) -> Analysis:
     if names is not None:
         analysis.name_topics(names)
     with output.claimed(analysis.identity, []):
-        analysis._publish(output, files.write_views)
+        analysis._publish(output, output_files.write_views)
     return analysis
