@@ -7,7 +7,7 @@ from typing import TypeAlias
 import pandas as pd
 
 from .._errors import InputError, examples
-from ..io.tables import read_table
+from ..io.table.sheet import read_table
 
 Names: TypeAlias = Mapping[str, str] | pd.Series | str | os.PathLike[str]
 

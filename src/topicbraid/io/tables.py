@@ -1,1 +1,0 @@
-from .table.sheet import read_table as read_table
