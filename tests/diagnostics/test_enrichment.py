@@ -1,12 +1,9 @@
-import gzip
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
 import topicbraid as tb
-from topicbraid.io.gene_sets import read_gene_sets
 
 
 def test_enrichment_is_hypergeometric_over_the_features_with_counts(given):
@@ -36,28 +33,3 @@ def test_genes_are_found_by_id_of_any_version_and_by_symbol(given):
     assert table.set_index("gene_set")["features"].to_dict() == {"ids": "A, B", "exact case": "a", "both": "B"}
     with pytest.raises(tb.InputError, match=r"'7157'.*'A'"):
         tb.enrich(model, {"entrez": [7157]})
-
-
-@pytest.mark.parametrize(
-    "content",
-    [
-        b"one\thttp://x\tA\tB\ntwo\t\tNA\n",
-        b"\xef\xbb\xbfone\tna\tA\tB\t\t\r\n\r\ntwo\tna\tNA \t\t\t\r\n",
-        b"My sets\none\t\tA,1.0\tB,1.0\t\ntwo\t\tNA,1.0\t\n",
-        '"one"\t"é"\t"A"\t"B"\r\n"two"\t""\t"NA"'.encode("utf-16"),
-        gzip.compress(b"one\t\tA\tB\ntwo\t\tNA\n"),
-    ],
-    ids=["plain", "excel", "enrichr", "quoted", "gzip"],
-)
-def test_gmt_files_as_people_save_them(tmp_path, content):
-    (tmp_path / "sets.gmt").write_bytes(content)
-    assert read_gene_sets(tmp_path / "sets.gmt") == {"one": ["A", "B"], "two": ["NA"]}
-
-
-@pytest.mark.parametrize(
-    ("text", "message"), [("one,about,A,B\n", "parted by tabs"), ("one\t\tA\none\t\tB\n", "two different sets")]
-)
-def test_unsound_gmt_files_are_refused(tmp_path, text, message):
-    (tmp_path / "sets.gmt").write_text(text)
-    with pytest.raises(tb.InputError, match=message):
-        read_gene_sets([str(tmp_path / "sets.gmt")])

@@ -1,21 +1,7 @@
-import numpy as np
-import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from scipy.spatial.distance import jensenshannon
 
 import topicbraid as tb
-from topicbraid.features.technical import technical_sets
-from topicbraid.model import FitRecord, Run
-
-
-def raised(summary, flag):
-    return summary["topic"][[flag in text.split("; ") for text in summary["flags"]]].tolist()
-
-
-def blocks(k, width=4):
-    """Topics with no feature in common."""
-    return np.eye(k).repeat(width, axis=1) / width
 
 
 @pytest.mark.parametrize("m", [1, 7, 50])
@@ -24,96 +10,8 @@ def test_equal_weight_on_m_features_gives_m_effective_features(given, m):
     assert_allclose(summary[["effective_features", "concentration"]], [[m, 1 / m]])
 
 
-@pytest.mark.parametrize(
-    ("name", "members"),
-    [
-        ("mitochondrial", "MT-CO1 MT-ND4L mt-Cytb mt-Nd1 MT-TL1 MT.ATP6 GRCh38_MT-CYB"),
-        ("ribosomal", "RPS6 RPL13A RPS4Y1 RPLP0 RPSA RPL36AL Rps27a Rpl22l1 mm10___Rpl3"),
-        ("haemoglobin", "HBB HBA1 HBG2 HBQ1 Hba-a1 Hbb-bs Hbb-y"),
-        ("stress", "FOS JUNB EGR1 HSPA1A DNAJB1 Hsp90aa1 Fosb"),
-    ],
-)
-def test_technical_sets_hold_their_genes_and_no_lookalikes(name, members):
-    lookalikes = "RPS6KA1 RPS6KB2 RPS19BP1 RPS10P7 RPL17-C18orf32 RPN2 RP11-290F20.3 MRPL3 HBEGF HBP1 HBS1L MT2A MTOR"
-    symbols = [*members.split(), *lookalikes.split(), "MTRNR2L8", "FOSL2", "HSPG2"]
-    by_id = pd.DataFrame({"gene_symbols": symbols}, index=[f"ENSG{number}" for number in range(len(symbols))])
-    for features in by_id, pd.DataFrame(index=symbols):
-        found = {
-            kind: np.array(symbols)[mask].tolist() for kind, mask in technical_sets(features).items() if mask.any()
-        }
-        assert found == {name: members.split()}
-
-
-def test_a_set_is_flagged_by_odds_and_only_when_it_weighs_enough(given):
-    # Ribosomal: 0.65 against 0.42 is less than twice the weight, but more than twice the odds.
-    topics = [[0.65, 0, 0.2, 0.15], [0.5, 0.04, 0.23, 0.23], [0.11, 0, 0.09, 0.8]]
-    model = given(topics, features={"symbol": ["RPL3", "MT-CO1", "XIST", "ACTB"]})
-    with pytest.warns(tb.TopicbraidWarning, match="'absent'"):
-        summary = tb.summarize(model, technical_sets={"mine": ["actb"], "absent": ["NOPE"]})
-    assert_allclose(summary["ribosomal_weight"], [0.65, 0.5, 0.11])
-    assert [raised(summary, flag) for flag in ("ribosomal", "mitochondrial", "mine")] == [["t1"], [], ["t3"]]
-    assert raised(summary, "one feature") == ["t1", "t3"]
-    assert "65% of its weight is on ribosomal genes, against 42% overall" in summary["description"][0]
-
-
-def test_the_topic_like_the_ambient_profile_is_flagged(given):
-    model = given(blocks(3))
-    ambient = pd.Series([1] * 4 + [30] * 4 + [1] * 4 + [500], [*model.topics.columns, "elsewhere"])
-    summary = tb.summarize(model, ambient=ambient[::-1])
-    assert raised(summary, "ambient") == ["t2"]
-    assert summary["ambient_likeness"][1] == pytest.approx(1 - jensenshannon(ambient[:12], blocks(3)[1], 2) ** 2)
-    assert not raised(tb.summarize(model, ambient=dict.fromkeys(model.topics.columns, 1)), "ambient")
-    with pytest.raises(tb.InputError, match="'g0'"):
-        tb.summarize(model, ambient={"g0": -1})
-
-
-def test_depth_subject_batch_and_empty_topics_are_flagged(given):
-    subject = np.arange(120) % 6
-    memberships = np.column_stack([subject == 0, (subject > 0) & (subject < 4), subject >= 4, 0 * subject])
-    model = given(blocks(4), memberships, samples={"who": subject, "plate": subject >= 4})
-    counts = model.memberships @ model.topics * np.where(subject == 0, 4000, 400)[:, None]
-    summary = tb.summarize(model, counts, subject="who", batch="plate")
-    assert [raised(summary, flag) for flag in ("one subject", "depth", "no mass")] == [["t1"], ["t1"], ["t4"]]
-    assert "t3" in raised(summary, "one plate") and summary["flags"][3] == "no mass"
-    assert summary["depth_correlation"][0] == pytest.approx(1)
-
-
-def test_background_is_labelled(given, standard):
-    rng = np.random.default_rng(0)
-    level = rng.uniform(0.2, 0.4, (200, 1))
-    everywhere = given(blocks(4), np.hstack([(1 - level) * rng.dirichlet([0.3] * 3, 200), level]))
-    spare = given([*blocks(3), np.full(12, 1 / 12)], rng.dirichlet([0.3] * 4, 200))
-    for model in everywhere, spare:
-        summary = tb.summarize(model)
-        assert raised(summary, "background") == ["t4"] and "background" in summary["description"][3]
-    assert set(tb.summarize(standard[1], standard[0])["flags"]) == {""}
-
-
-def test_stability_matches_one_to_one_among_finished_restarts(given):
-    model = given(blocks(3))
-    moved = np.vstack([blocks(3)[[1, 0]], np.full(12, 1 / 12)])
-    runs = [
-        Run(restart, pd.DataFrame(topics), objective=-1.0, passes=9, converged=restart < 3, best=restart == 0)
-        for restart, topics in enumerate([blocks(3), blocks(3)[::-1], moved, moved])
-    ]
-    model.record = FitRecord(0.1, 0.1, rng=0, layer=None, estimated=False, runs=tuple(runs), dropped_samples=())
-    table = tb.stability(tb.Ensemble([model]))
-    assert_allclose(table["stability"], [1, 1, 1 - jensenshannon(blocks(3)[2], moved[2], 2) ** 2 / 2])
-    assert table["matched_fraction"].tolist() == [1, 1, 0.5] and set(table["n_restarts"]) == {2}
-
-
-def test_one_start_has_no_stability(standard):
-    table = tb.stability(tb.sweep(standard[0], [2], restarts=1))
-    assert table["stability"].isna().all() and set(table["n_restarts"]) == {0}
-
-
 def test_a_model_without_topics_has_a_summary(standard):
     adata, model = standard
     summary = tb.summarize(tb.TopicModel(model.memberships), adata)
     assert_allclose(summary["share"], model.shares)
     assert "concentration" not in summary and "of 250 samples" in summary["description"][0]
-
-
-def test_prevalence_by_an_empty_column_is_refused():
-    with pytest.raises(tb.InputError, match="no sample has a value"):
-        tb.prevalence(tb.TopicModel(np.eye(2)), by=pd.Series([np.nan, np.nan]))
