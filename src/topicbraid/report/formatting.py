@@ -53,6 +53,4 @@ def ranges(numbers: Iterable[int]) -> str:
 
 def polyline(x: np.ndarray, fractions: np.ndarray) -> str:
     """SVG points for a chart 100 high, in which a fraction of 1 is at the top."""
-    return " ".join(
-        map("{},{}".format, np.rint(x).astype(int).tolist(), np.rint(100 - 100 * fractions).astype(int).tolist())
-    )
+    return " ".join(f"{across:z.0f},{100 - 100 * up:z.0f}" for across, up in zip(x, fractions, strict=True))

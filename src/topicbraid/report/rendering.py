@@ -12,10 +12,10 @@ from ..counts.record import plural
 from ..plot.colours import path_colours
 from ..plot.styling import model_title, styled_model
 from ..results import Results
-from . import formatting
 from .attachments import inline_figures, packed_tables, search_index
 from .cards import largest, topic_cards
 from .explanations import CHECKS, EXPLANATIONS
+from .formatting import breakable, fixed, listed, percent, ranges, significant, whole
 from .sankey import sankey
 from .timecourse import time_course
 
@@ -25,22 +25,9 @@ _environment = Environment(
     undefined=StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
-    optimized=False,  # each template is used once, so compiling it quickly matters more
 )
-_environment.filters |= {
-    function.__name__: function
-    for function in (
-        *(
-            formatting.percent,
-            formatting.fixed,
-            formatting.significant,
-            formatting.whole,
-            formatting.listed,
-            formatting.ranges,
-        ),
-        *(formatting.breakable, largest, plural, model_title),
-    )
-}
+_FILTERS = breakable, fixed, largest, listed, model_title, percent, plural, ranges, significant, whole
+_environment.filters |= {function.__name__: function for function in _FILTERS}
 
 
 def render_report(results: Results, figures: Mapping[str, str]) -> str:

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from itertools import groupby
-from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -42,7 +41,7 @@ def sankey(alignment: Alignment) -> Sankey:
         **{f"{score}_colour": _shades(nodes[score].to_numpy(float), most) for score, most in scales.items()},
     )
     rows = nodes.assign(labelled=_labelled(nodes, height)).itertuples()
-    columns = [list(column) for _, column in groupby(rows, attrgetter("column"))]
+    columns = [list(column) for _, column in groupby(rows, lambda node: node.column)]
 
     visible = layout.ribbons[layout.ribbons["bottom"] - layout.ribbons["top"] > THINNEST]
     ribbons: dict[tuple[int, str], list[Any]] = {}
