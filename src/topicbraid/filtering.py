@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -17,6 +17,7 @@ from .features.matching import member_names, set_matrix
 from .features.taxonomy import symbols
 from .features.technical import technical_sets
 from .labels import sample_column
+from .limits import check_whole
 
 Where: TypeAlias = str | Iterable[str] | Mapping[str, Any] | pd.Series
 
@@ -65,9 +66,10 @@ def filter_counts(
     AnnData
         The counts left, in ``X``. ``uns["topicbraid"]["set_aside"]`` lists all that went, with the reason.
     """
-    _check_number("min_depth", min_depth, Real, 0)
-    _check_number("min_samples", min_samples, Integral, 0)
-    _check_number("most_variable", most_variable, Integral, 1)
+    if min_depth is not None and (isinstance(min_depth, bool) or not isinstance(min_depth, Real) or not min_depth >= 0):
+        raise InputError(f"min_depth must be a number of at least 0, not {min_depth!r}.")
+    check_whole("min_samples", 0 if min_samples is None else min_samples, 0)
+    check_whole("most_variable", 1 if most_variable is None else most_variable, 1)
     given = counts if isinstance(counts, AnnData) else AnnData()
     record, whole = Record.of(given.uns), as_counts(counts, layer=layer)
     samples, features = _Kept("sample", whole.samples.index, record), _Kept("feature", whole.features.index, record)
@@ -79,7 +81,7 @@ def filter_counts(
     for name, members in _sets(whole.features, drop_sets, record).items():
         features.drop(members, f"in the set {name}")
     if min_depth:
-        depths = whole.depths if features.mask.all() else _depths(whole, features.mask)
+        depths = whole.select(columns=features.mask).depths
         samples.drop(depths < min_depth, f"depth below {min_depth:,.10g}")
     if min_samples:
         features.drop(_occurrences(whole, samples.mask) < min_samples, f"in fewer than {min_samples:,} samples")
@@ -112,13 +114,6 @@ class _Kept:
         self.mask = self.mask & ~unwanted
         if not self.mask.any():
             raise InputError(f"Filtering leaves no {self.kind}s: the last were set aside as {reason!r}. Filter less.")
-
-
-def _check_number(name: str, value: Any, kind: type, least: int) -> None:
-    number: Any = value
-    if value is not None and (isinstance(value, bool) or not isinstance(value, kind) or not number >= least):
-        what = "a whole number" if kind is Integral else "a number"
-        raise InputError(f"{name} must be {what} of at least {least}, not {value!r}.")
 
 
 def _listed(values: Any) -> list[Any]:
@@ -202,10 +197,6 @@ def _named(features: pd.DataFrame, members: Any, what: str, record: Record) -> n
     if absent := [name for name, size in zip(dict.fromkeys(names), found.sum(axis=1), strict=True) if not size]:
         record.warn(f"{len(absent):,} of the names in {what} match no feature: {examples(absent)}.")
     return found.sum(axis=0) > 0
-
-
-def _depths(counts: Counts, features: np.ndarray) -> np.ndarray:
-    return np.concatenate([chunk @ features.astype(float) for _, chunk in counts.chunks()])
 
 
 def _occurrences(counts: Counts, samples: np.ndarray) -> np.ndarray:

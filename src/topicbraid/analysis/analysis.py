@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .._errors import InputError
+from ..model import TopicModel
 from ..model.notebook import html_summary
 from ..results import Results
 from ..storage import ensemble_file
@@ -104,3 +105,17 @@ def redraw(output: OutputFolder, names: Names | None = None) -> Analysis:
     with output.claimed(analysis.identity, []):
         analysis._publish(output, output_files.write_views)
     return analysis
+
+
+def saved_model(path: Path, k: int | None) -> TopicModel:
+    """The model with this K in a run's folder or a saved ensemble. By default, the one examined, or the only one."""
+    if path.is_dir():
+        analysis = Analysis.open(path)
+        models, k = list(analysis.models.values()), analysis.k if k is None else k
+    else:
+        models = list(ensemble_file.load(path).values())
+    found = [model for model in models if k in (None, model.k)]
+    if len(found) != 1:
+        sizes = ", ".join(str(model.k) for model in models)
+        raise InputError(f"{path} holds models with K={sizes}. Name one that it holds once, with -k.")
+    return found[0]

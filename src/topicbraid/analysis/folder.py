@@ -133,6 +133,15 @@ class OutputFolder:
         return name in old.files and name.endswith(".h5") and not _opens(self.path / name)
 
 
+def check_target(path: Path, overwrite: bool, inputs: list[Path]) -> None:
+    if path.is_dir() or not path.parent.is_dir():
+        raise InputError(f"Cannot write {path}. Name a file, such as memberships.tsv, in a folder that exists.")
+    if is_among(path, inputs):
+        raise InputError(f"{path} is an input, and the result would replace it. Name another file.")
+    if path.exists() and not overwrite:
+        raise InputError(f"{path} exists. Name another file, or pass --overwrite to replace it.")
+
+
 def is_among(path: Path, others: Iterable[Path]) -> bool:
     return path.exists() and any(other.exists() and path.samefile(other) for other in others)
 

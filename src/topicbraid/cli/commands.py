@@ -160,7 +160,8 @@ def project(
     """
     with session(messages):
         from .. import fitting
-        from ..analysis.projecting import check_target, saved_model
+        from ..analysis.analysis import saved_model
+        from ..analysis.folder import check_target
         from ..storage.atomic import replacing
         from ..storage.tsv import matrix_pieces, write_pieces
 

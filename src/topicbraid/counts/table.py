@@ -51,12 +51,9 @@ class Counts:
     def rows(self, span: slice) -> sparse.csr_array:
         return read_rows(self.source, span)
 
-    def spans(self, size: int = CHUNK_SIZE) -> list[slice]:
-        """Cut the rows into runs with equal numbers of non-zeros, at most about ``size`` each."""
-        return cut_rows(self.nonzeros, size)
-
     def chunks(self, size: int = CHUNK_SIZE) -> Iterator[tuple[slice, sparse.csr_array]]:
-        for span in self.spans(size):
+        """Runs of rows with equal numbers of non-zeros, at most about ``size`` each."""
+        for span in cut_rows(self.nonzeros, size):
             stop_if_cancelled()
             yield span, self.rows(span)
 
