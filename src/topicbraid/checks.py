@@ -49,11 +49,7 @@ class Statistic(ABC):
 
     @abstractmethod
     def rows(self, values: Any, samples: np.ndarray, model: TopicModel) -> Rows:
-        """Summarise one group of samples."""
-
-    def counts_samples(self, row: str) -> bool:
-        """Whether this row is a number of samples, which may well be 0."""
-        return False
+        """Summarise one group of samples. Only a row that counts samples has an integer type."""
 
 
 def set_fraction(features: Iterable[str], *, name: str = "set_fraction") -> Statistic:
@@ -136,9 +132,6 @@ class _InSet(Statistic):
         outliers = distances > OUTLIER_FENCE * np.median(distances, axis=1, keepdims=True)
         return _moments(values) | {"outliers": outliers.sum(axis=1)}
 
-    def counts_samples(self, row: str) -> bool:
-        return row == "outliers"
-
 
 class _Depth(Statistic):
     name = "depth"
@@ -214,9 +207,6 @@ class _HighMembership(Statistic):
 
     def rows(self, values: np.ndarray, samples: np.ndarray, model: TopicModel) -> Rows:
         return dict(zip(model.memberships.columns, values[:, samples].sum(axis=1).T, strict=True))
-
-    def counts_samples(self, row: str) -> bool:
-        return True
 
 
 class _Custom(Statistic):

@@ -29,7 +29,6 @@ def deviance(model: TopicModel, counts: CountsLike) -> pd.DataFrame:
     from ..fitting.inference import model_probabilities
 
     check_model(model)
-    model.require_topics("deviance")
     found = model.match(counts)
     deviances = np.zeros(found.shape[0])
     for span, chunk in found.chunks():

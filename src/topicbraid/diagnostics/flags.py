@@ -143,9 +143,7 @@ def _background(model: TopicModel, shared: np.ndarray) -> Flag:
     if model.topics is not None and model.k > 2:
         topics, shares = model.topics.to_numpy(), model.shares.to_numpy() * (1 - np.eye(model.k))
         rests = shares @ topics / np.maximum(shares.sum(axis=1, keepdims=True), 1e-300)
-        apart = np.array(
-            [jensen_shannon(own[None], rest[None]).item() for own, rest in zip(topics, rests, strict=True)]
-        )
+        apart = np.array([jensen_shannon(topics[[at]], rests[[at]]).item() for at in range(model.k)])
         blend = apart < _of_others(apart, np.min) / 2
     reasons = [
         f"{percent(part)} of its membership is a level that three samples in four reach"

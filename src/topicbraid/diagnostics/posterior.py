@@ -33,7 +33,6 @@ def posteriors(model: TopicModel, counts: Counts, rows: np.ndarray, threads: int
     """One pass over ``counts``, which hold the model's samples at the positions ``rows``."""
     from ..fitting.inference import infer_memberships
 
-    model.require_topics("the uncertainty of memberships")
     # The curvature is right only at the mode under a pseudo-count, which other tools' memberships are not.
     at_mode = model.record is not None and model.alpha >= SMALLEST_PSEUDO_COUNT
     alpha = max(model.alpha, SMALLEST_PSEUDO_COUNT)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from html import escape
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -129,7 +129,7 @@ def predictive_check(
         raise InputError(f"There is nothing to check: K={model.k} needs more samples and features than topics.")
     rows = [
         {"check": statistics[which].name, "statistic": row, "by": groups[group].by, "group": groups[group].name}
-        | _compare(values, replicated[which, group, row], statistics[which].counts_samples(row))
+        | _compare(values, replicated[which, group, row])
         | {"n_samples": len(groups[group].samples), "depth": depth, "draws": draws}
         for (which, group, row), values in observed.items()
     ]
@@ -139,8 +139,7 @@ def predictive_check(
     return PredictiveCheck(pd.DataFrame(rows), replicates, depth, [note] if n_eligible > max_samples else [])
 
 
-@dataclass(frozen=True)
-class _Group:
+class _Group(NamedTuple):
     by: str
     name: str
     samples: np.ndarray
@@ -214,13 +213,14 @@ def _measure(
     return {key: np.hstack(observed[key]) for key in in_order}, {key: np.hstack(replicated[key]) for key in in_order}
 
 
-def _compare(observed: np.ndarray, replicated: np.ndarray, counts_samples: bool) -> dict[str, Any]:
+def _compare(observed: np.ndarray, replicated: np.ndarray) -> dict[str, Any]:
+    added = observed.dtype.kind == "i"  # a number of samples may well be 0
     seen, typical = observed.mean(), replicated.mean()
     tail = (
         min((replicated >= observed).mean(), (replicated <= observed).mean()) if np.isfinite(seen + typical) else np.nan
     )
     with np.errstate(divide="ignore", invalid="ignore"):
-        ratio = 1.0 if seen == typical else (seen + counts_samples) / (typical + counts_samples)
+        ratio = 1.0 if seen == typical else (seen + added) / (typical + added)
         low, high = np.quantile(replicated, [0.025, 0.975])
     return {
         "observed": seen,

@@ -29,7 +29,6 @@ class Replicator:
         self, model: TopicModel, counts: Counts, checked: Counts, simulate_depth: bool, threads: int | None
     ) -> None:
         self.model, self.counts, self.checked, self.simulate_depth = model, counts, checked, simulate_depth
-        model.require_topics("a predictive check")
         rows = model.memberships.index.get_indexer(checked.samples.index)
         self.mixtures = list(model.mixtures(rows))
         self.memberships, self.factors = np.empty((len(rows), model.k)), np.empty((len(rows), model.k, model.k))
