@@ -8,7 +8,7 @@ from matplotlib.patches import Polygon
 from .._errors import InputError
 from ..labels import sample_column
 from . import canvas
-from .canvas import INK, LINE, SMALL, shown, widest, write
+from .canvas import INK, LINE, shown
 from .periods import read_clock
 from .styling import Names, Source, shown_levels, styled_model
 
@@ -82,7 +82,8 @@ def structure(
         canvas.hide_axis(ax, "bottom")
         columns = int(np.ceil(len(layers) / max(1, (height + 0.6) // 0.17)))
         canvas.key(ax, layers, styled.labels()[::-1], ncols=columns, handlelength=1.2, handleheight=1)
-        below = 0.1 if by is None else _title_groups(ax, titles, sizes, (lefts + spans / 2))
+        texts = [f"{title}\n({size:,})" for title, size in zip(titles, sizes, strict=True)]
+        below = 0.1 if by is None else 0.05 + canvas.label_columns(ax, lefts + spans / 2, texts)
         text = f"{len(values):,} samples" + ("" if by is None else f" by {shown(column.name)}")
         text += ", sorted by " + ("their largest topic." if sorter is None else f"{shown(sorter.name)}.")
         if (n_bars < sizes).any():
@@ -113,17 +114,3 @@ def _stack(
         xs.append((left + span * cuts / len(rows)).repeat(2))
         heights.append(np.pad(means.cumsum(axis=1).repeat(2, axis=0), ((1, 1), (0, 0))))
     return np.concatenate(xs), np.concatenate(heights)
-
-
-def _title_groups(ax: Axes, titles: list[str], sizes: np.ndarray, centres: np.ndarray) -> float:
-    """Name the groups, and give the inches that this takes."""
-    places = centres * canvas.inches(ax)[0]
-    texts = [f"{title}\n({size:,})" for title, size in zip(titles, sizes, strict=True)]
-    if len(canvas.spaced(places, [widest([text], SMALL) + 0.06 for text in texts])) == len(texts):
-        for centre, text in zip(centres, texts, strict=True):
-            write(ax, centre, 0, text, ax.transAxes, (0, -0.05), size=SMALL, ha="center", va="top")
-        return 0.15 + 2 * LINE
-    texts = [text.replace("\n", " ") for text in texts]
-    for at in canvas.spaced(places, [0.11] * len(texts)):
-        write(ax, centres[at], 0, texts[at], ax.transAxes, (0, -0.05), size=SMALL, ha="center", va="top", rotation=90)
-    return 0.18 + widest(texts, SMALL)

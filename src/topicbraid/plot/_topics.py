@@ -13,7 +13,7 @@ from ..diagnostics.top_features import top_features
 from ..features.taxonomy import feature_labels, rank_columns, taxon_at
 from ..results import Results
 from . import canvas
-from .canvas import MUTED, RULE, SMALL, WASH, shown, widest, write
+from .canvas import MUTED, RULE, SMALL, WASH, shown, write
 from .styling import Names, Source, Styled, styled_models, told_apart
 
 ROW = 0.17  # inches
@@ -84,7 +84,7 @@ def topics(
             write(ax, -0.5, at, label, ax.transData, (-0.05, 0), size=SMALL, ha="right")
         if groups is not None:
             _draw_groups(ax, groups)
-        _title_columns(ax, models, np.split(x, np.cumsum(sizes)[:-1]))
+        canvas.label_columns(ax, x, [text for one in models for text in one.labels()], above=True, size=canvas.SIZE)
         _size_key(ax, area, weights.max())
         chosen = f"top features by {score} score, and its heaviest" if score != "weight" else "heaviest features"
         canvas.caption(ax, f"Dot area: weight in the topic. Rows: each topic's {chosen}.", 0.42)
@@ -134,14 +134,6 @@ def _draw_groups(ax: Axes, groups: pd.Series) -> None:
             ax, right, (start + end - 1) / 2, shown(groups.iloc[start]), ax.transData, (0.1, 0), size=SMALL, color=MUTED
         )
     ax.vlines([right] * len(starts), starts - 0.35, ends - 0.65, colors=MUTED, linewidths=0.8, clip_on=False)
-
-
-def _title_columns(ax: Axes, models: list[Styled], places: list[np.ndarray]) -> None:
-    labels = [label for styled in models for label in styled.labels()]
-    room = canvas.inches(ax)[0] / np.ptp(ax.get_xlim())
-    style: dict[str, Any] = {"rotation": 90 if widest(labels) + 0.04 > room else 0, "ha": "center", "va": "bottom"}
-    for x, label in zip(np.concatenate(places), labels, strict=True):
-        write(ax, x, -0.5, label, ax.transData, (0, 0.08), **style)
 
 
 def _size_key(ax: Axes, area: float, largest: float) -> None:

@@ -8,6 +8,7 @@ from contextvars import ContextVar
 from functools import lru_cache
 from typing import Any
 
+import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -163,3 +164,19 @@ def spaced(centres: Iterable[float], widths: Iterable[float]) -> list[int]:
             kept.append(place)
             edge = centre + width / 2
     return kept
+
+
+def label_columns(ax: Axes, places: Iterable[float], texts: Sequence[str], above: bool = False, **style: Any) -> float:
+    """Label places along the x axis, turned upright if they would overlap. Give the inches that the labels take."""
+    style = {"size": SMALL, "ha": "center", "va": "bottom" if above else "top", **style}
+    x, width = np.fromiter(places, float), inches(ax)[0]
+    centres = x * width / np.ptp(ax.get_xlim())
+    widths = [widest([text], style["size"]) + 0.05 for text in texts]
+    level = len(spaced(centres, widths)) == len(texts) and max(widths, default=0) < width + 0.2
+    lines = list(texts) if level else [text.replace("\n", " ") for text in texts]
+    for at in spaced(centres, [0.11] * len(lines)):
+        offset = (0, 0.05 if above else -0.06)
+        write(ax, x[at], int(above), lines[at], ax.get_xaxis_transform(), offset, rotation=0 if level else 90, **style)
+    return 0.1 + (
+        LINE * max((line.count("\n") + 1 for line in lines), default=0) if level else widest(lines, style["size"])
+    )

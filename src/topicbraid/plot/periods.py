@@ -14,7 +14,7 @@ from .._errors import InputError, examples
 from ..columns.parsing import typed
 from ..counts.record import Record
 from . import canvas
-from .canvas import MUTED, SMALL, shown, widest, write
+from .canvas import MUTED, SMALL, shown, widest
 from .styling import shown_levels
 
 MOST_PERIODS = 12
@@ -44,11 +44,8 @@ class Clock:
         """Put ticks on the x axis, and give the inches that they take."""
         width = canvas.inches(ax)[0]
         if self.steps:
-            room = width / np.ptp(ax.get_xlim())
-            upright = widest(self.steps, SMALL) + 0.05 < room
-            kept = canvas.spaced(room * np.arange(len(self.steps)), [0.12] * len(self.steps))
-            ax.set_xticks(kept, [self.steps[at] for at in kept], rotation=0 if upright else 90, **canvas.AS_TYPED)
-            return 0.08 + (canvas.LINE if upright else widest(self.steps, SMALL))
+            ax.set_xticks(range(len(self.steps)), [])
+            return canvas.label_columns(ax, range(len(self.steps)), self.steps, color=MUTED)
         if self.dated:
             locator = dates.AutoDateLocator(minticks=2, maxticks=max(5, int(width * 1.5)))
             ax.xaxis.set(major_locator=locator, major_formatter=dates.ConciseDateFormatter(locator))
@@ -162,11 +159,4 @@ def draw_periods(ax: Axes, periods: pd.DataFrame) -> float:
         tone = 1 - tone if shaded and at and np.isclose(starts[at], ends[at - 1]) else int(not shaded)
         if shaded:
             ax.axvspan(starts[at], ends[at], color=SHADES[tone], linewidth=0.5, zorder=0)
-    labels, centres = periods["label"].tolist(), (starts + ends) / 2
-    places = centres * canvas.inches(ax)[0] / (high - low)
-    upright = len(canvas.spaced(places, [widest([label], SMALL) + 0.05 for label in labels])) == len(labels)
-    upright &= widest(labels, SMALL) < canvas.inches(ax)[0] / 2
-    for at in canvas.spaced(places, [0.11] * len(labels)):
-        style = {"color": canvas.INK if periods["shaded"].iloc[at] else MUTED, "rotation": 0 if upright else 90}
-        write(ax, centres[at], 0, labels[at], ax.transData, (0, 0.04), size=SMALL, ha="center", va="bottom", **style)
-    return 0.04 + (canvas.LINE if upright else widest(labels, SMALL))
+    return canvas.label_columns(ax, (starts + ends) / 2, periods["label"].tolist(), above=True)
