@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
@@ -64,13 +63,9 @@ def make_table(counts: Counts, keep: bool) -> Table:
     spans = cut_rows(counts.nonzeros, max(LARGE_BLOCK, 30 * len(order), size // MOST_BLOCKS))
     room = KEPT_SHARE * (counts.matrix.data.nbytes + counts.matrix.indices.nbytes) if counts.in_memory else KEPT_BYTES
     n_kept = int(len(spans) * room / (8 * size)) if keep else 0
-    readers = [partial(_read, counts, span, places) for span in spans]
+    readers = [lambda span=span: pack(counts.rows(span), places) for span in spans]
     parts = [read() if j < n_kept else read for j, read in enumerate(readers)]
     return Table(parts, spans, counts.depths, counts.totals[order], np.ones(len(order)))
-
-
-def _read(counts: Counts, span: slice, places: np.ndarray) -> Packed:
-    return pack(counts.rows(span), places)
 
 
 def hold(packed: Packed, depths: np.ndarray, totals: np.ndarray, pooled: np.ndarray) -> HeldTable:

@@ -43,6 +43,3 @@ class FitOptions:
     def passes_left(self, made: int) -> int:
         """Each stage of a run gets at least one pass, so that it has an objective."""
         return max(1, self.max_passes - made)
-
-
-Settings = FitOptions

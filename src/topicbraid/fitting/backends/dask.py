@@ -5,6 +5,7 @@ Every task is a pure function of earlier tasks, so the scheduler can work out ag
 
 import copy
 from collections.abc import Callable
+from operator import itemgetter
 from typing import Any
 
 import dask
@@ -47,7 +48,7 @@ class RemoteRows:
         self.results = client.map(_begin, parts, own, alpha=alpha, pure=False)
 
     def _advance(self, function: Callable[..., Any], *arguments: Any) -> None:
-        sent = self.client.submit(_bundle, self.accepted, *arguments, pure=False)
+        sent = self.client.submit(copy.copy, (self.accepted, *arguments), pure=False)
         self.results = self.client.map(function, self.results, [sent] * len(self.results), pure=False)
         self.accepted = False
 
@@ -57,7 +58,7 @@ class RemoteRows:
     def step(self, weights: np.ndarray, scale: np.ndarray, momentum: float, statistics: np.ndarray) -> float:
         self._advance(_step, weights, scale, momentum)
         objective = 0.0
-        for part, own in self._gather(_statistics):
+        for part, own in self._gather(itemgetter(2)):
             objective += part
             statistics += own
         return objective
@@ -67,7 +68,7 @@ class RemoteRows:
 
     def settle(self, weights: np.ndarray, scale: np.ndarray, tolerance: float) -> None:
         self._advance(_settle, weights, scale, tolerance)
-        self._gather(_statistics)
+        self._gather(itemgetter(2))
 
     def memberships(self) -> np.ndarray:
         return np.vstack(self._gather(_memberships, accepted=self.accepted))
@@ -81,13 +82,12 @@ def _pack(matrix: Any, places: np.ndarray) -> tuple[np.ndarray, ...]:
     return tuple(pack(matrix, places))
 
 
-def _bundle(*arguments: Any) -> tuple[Any, ...]:
-    return arguments
-
-
 def _begin(part: tuple[np.ndarray, ...], memberships: np.ndarray, alpha: float) -> Result:
-    packed = Packed(*part)
-    return part, Block(packed, np.broadcast_to(memberships, (packed.n_rows, memberships.shape[1])), alpha), None
+    return (
+        part,
+        Block(Packed(*part), np.broadcast_to(memberships, (len(part[0]) - 1, memberships.shape[1])), alpha),
+        None,
+    )
 
 
 def _successor(result: Result, accepted: bool) -> Block:
@@ -107,10 +107,6 @@ def _settle(result: Result, sent: tuple[Any, ...]) -> Result:
     block = _successor(result, sent[0])
     block.settle(*sent[1:])
     return result[0], block, None
-
-
-def _statistics(result: Result) -> Any:
-    return result[2]
 
 
 def _memberships(result: Result, accepted: bool) -> np.ndarray:

@@ -64,23 +64,19 @@ class LocalRows:
         pairs = zip(table.parts, table.spans, strict=True)
         self.blocks = [Block(part, memberships[span], alpha) for part, span in pairs]
         self.threads = min(threads, len(self.blocks))
-        self.spare: list[np.ndarray] = []
 
     def step(self, weights: np.ndarray, scale: np.ndarray, momentum: float, statistics: np.ndarray) -> float:
         if len(self.blocks) == 1:
             return self.blocks[0].step(weights, scale, momentum, statistics)
 
-        def step_block(task: tuple[Block, np.ndarray]) -> tuple[float, np.ndarray]:
-            block, own = task
-            own.fill(0)
+        def step_block(block: Block) -> tuple[float, np.ndarray]:
+            own = aligned_zeros(*weights.shape)
             return block.step(weights, scale, momentum, own), own
 
-        tasks = ((block, self.spare.pop() if self.spare else aligned_zeros(*weights.shape)) for block in self.blocks)
         objective = 0.0
-        for part, own in map_threads(step_block, tasks, self.threads):
+        for part, own in map_threads(step_block, self.blocks, self.threads):
             objective += part
             statistics += own
-            self.spare.append(own)
         return objective
 
     def accept(self) -> None:
@@ -91,5 +87,4 @@ class LocalRows:
         list(map_threads(lambda block: block.settle(weights, scale, tolerance), self.blocks, self.threads))
 
     def memberships(self) -> np.ndarray:
-        parts = [block.memberships() for block in self.blocks]
-        return parts[0] if len(parts) == 1 else np.vstack(parts)
+        return np.vstack([block.memberships() for block in self.blocks])

@@ -20,10 +20,6 @@ class Packed(NamedTuple):
     indices: np.ndarray
     values: np.ndarray
 
-    @property
-    def n_rows(self) -> int:
-        return len(self.indptr) - 1
-
 
 def padded(size: int) -> int:
     return -(-size // LANES) * LANES
