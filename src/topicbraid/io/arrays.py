@@ -9,19 +9,14 @@ from scipy import sparse
 from .._errors import InputError
 from ..counts import CHUNK_SIZE
 from ..counts.on_disk import StoredRows
-from ..limits import MAX_PACKING_RATIO
 from .files import check_unpacked, reading
 
 
 def check_declared(array: Any, path: Path) -> None:
     """Refuse an array that declares far more than the file could hold."""
     declared = int(np.prod(array.shape, dtype=object)) * array.dtype.itemsize
-    packed = 0
-    for file in filter(Path.is_file, path.rglob("*") if path.is_dir() else [path]):
-        packed += file.stat().st_size
-        if packed * MAX_PACKING_RATIO >= declared:  # a store's other files need not be listed
-            break
-    check_unpacked(path.name, declared, packed)
+    files = filter(Path.is_file, path.rglob("*")) if path.is_dir() else [path]
+    check_unpacked(path.name, declared, sum(file.stat().st_size for file in files))
 
 
 def texts(array: Any, path: Path) -> list[str]:

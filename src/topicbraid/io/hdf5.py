@@ -38,8 +38,6 @@ def _check_heap(heap: bytes) -> None:
     """Walk the entries as the library will. Each has 8 bytes that start with its number, then its size in 8 more."""
     words = np.frombuffer(heap, "<u8", len(heap) // 8)
     is_free_space = words[:-1] & 0xFFFF == 0  # whose size includes those 16 bytes
-    if not (is_free_space & (words[1:] < 8))[2:].any():  # as in most heaps, which are full
-        return
     steps = np.where(is_free_space, words[1:] // 8, 2 + (words[1:] + 7) // 8).data
     at, end = 2, len(steps)
     while at < end:

@@ -42,8 +42,5 @@ def _fits(name: str, value: Any) -> Iterator[Fit]:
 
 def _table(matrix: Any) -> pd.DataFrame:
     """rdata gives a matrix with dimnames as an xarray."""
-    return (
-        matrix.to_pandas().rename_axis(index=None, columns=None)
-        if hasattr(matrix, "to_pandas")
-        else pd.DataFrame(matrix)
-    )
+    table = matrix.to_pandas() if hasattr(matrix, "to_pandas") else pd.DataFrame(matrix)
+    return table.rename_axis(index=None, columns=None)
