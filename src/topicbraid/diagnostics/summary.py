@@ -83,21 +83,20 @@ def leading_features(model: TopicModel, labels: pd.Series, overall: np.ndarray, 
     """The top features by weight and by distinctiveness, told apart by the column ``ranking``."""
     topics = model.require_topics("top_features")
     tables = {score: ranked_features(topics, labels, overall, n, score) for score in ("weight", "distinctive")}
-    table = pd.concat(tables.values(), ignore_index=True)
-    table.insert(1, "ranking", np.repeat(list(tables), [len(part) for part in tables.values()]))
-    return table
+    table = pd.concat(tables, names=["ranking"]).reset_index("ranking").reset_index(drop=True)
+    return table[["topic", *table.columns.drop("topic")]]
 
 
 def summary_table(model: TopicModel, screen: Screen, threshold: float, evidence: Evidence) -> pd.DataFrame:
     table = {"topic": model.memberships.columns.to_numpy()}
     if (features := evidence.features) is not None:
         table["label"] = features["label"][(features["ranking"] == "weight") & (features["rank"] == 1)].to_numpy()
-    table |= _arrays(prevalence_table(model, evidence.errors, threshold))
+    table |= prevalence_table(model, evidence.errors, threshold).to_dict("series")
     if model.topics is not None:
         concentration = (model.topics.to_numpy() ** 2).sum(axis=1)
         table |= {"concentration": concentration, "effective_features": 1 / concentration}
     if model.record is not None:
-        table |= _arrays(stability(model).drop(columns="model"))
+        table |= stability(model).drop(columns="model").to_dict("series")
     measures, flags = screen.apply(model)
     raised = [[flag for flag in flags if flag.raised[at]] for at in range(model.k)]
     summary = pd.DataFrame(table | measures | {"flags": ["; ".join(flag.name for flag in own) for own in raised]})
@@ -105,7 +104,3 @@ def summary_table(model: TopicModel, screen: Screen, threshold: float, evidence:
     return summary.assign(
         description=describe(summary, warnings, evidence.features, evidence.enrichment, evidence.associations)
     )
-
-
-def _arrays(table: pd.DataFrame) -> dict[str, np.ndarray]:
-    return {name: values.to_numpy() for name, values in table.items()}
