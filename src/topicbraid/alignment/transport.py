@@ -5,6 +5,7 @@ from typing import TypeAlias
 import numpy as np
 from scipy import sparse
 from scipy.optimize import linprog
+from scipy.special import log_softmax, softmax
 
 from .._errors import warn
 from .._parallel import stop_if_cancelled
@@ -57,16 +58,16 @@ def entropic_plan(cost: np.ndarray, rows: np.ndarray, columns: np.ndarray, reg: 
     potential = np.zeros(len(columns))
     for stage in reg * 4.0 ** np.arange(max(0, np.log(1 / reg) // np.log(4)), -1, -1):
         potential = stage * _balance(-cost / stage, rows, columns, potential / stage)
-    return rows[:, None] * np.exp(_log_softmax((potential - cost) / reg))
+    return rows[:, None] * softmax((potential - cost) / reg, axis=1)
 
 
 def _balance(log_kernel: np.ndarray, rows: np.ndarray, columns: np.ndarray, scaling: np.ndarray) -> np.ndarray:
     """Solve for the columns' log scale factors, so that the plan has the right row and column sums."""
     stop_if_cancelled()
     for _ in range(_MAX_STEPS):
-        log_plan = np.log(rows)[:, None] + _log_softmax(log_kernel + scaling)
+        log_plan = np.log(rows)[:, None] + log_softmax(log_kernel + scaling, axis=1)
         scaling = scaling + np.log(columns) - np.logaddexp.reduce(log_plan, axis=0)
-        conditional = np.exp(_log_softmax(log_kernel + scaling))
+        conditional = softmax(log_kernel + scaling, axis=1)
         reached = rows @ conditional
         gradient = columns - reached
         if (np.abs(gradient) <= _MARGIN_ERROR * columns + 1e-15).all():
@@ -83,8 +84,3 @@ def _balance(log_kernel: np.ndarray, rows: np.ndarray, columns: np.ndarray, scal
             step /= 2
     warn(f"An entropic transport plan misses its margins by {np.abs(gradient).max():.1g}. Raise reg, or set it to 0.")
     return scaling
-
-
-def _log_softmax(values: np.ndarray) -> np.ndarray:
-    values = values - values.max(axis=1, keepdims=True)
-    return values - np.log(np.exp(values).sum(axis=1, keepdims=True))
