@@ -69,8 +69,6 @@ def _ascii(text: str) -> str:
 
 
 def _parse(text: str, decimal: str, thousands: str) -> float:
-    if text.isascii() and text.isdigit():
-        return float(text)
     if _GROUPED[thousands].fullmatch(text):
         text = re.sub(f"[{thousands} '’]", "", text)
     elif thousands in text:

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 from anndata.utils import make_index_unique
 
@@ -178,5 +177,4 @@ def _merge(own: pd.DataFrame, added: pd.DataFrame, name: str, record: Record) ->
 
 
 def _normal(labels: Iterable[object]) -> list[str]:
-    texts = map(str, np.asarray(labels, dtype=object).tolist())
-    return [(text if text.isascii() else unicodedata.normalize("NFC", text)).strip() for text in texts]
+    return [unicodedata.normalize("NFC", str(label)).strip() for label in labels]

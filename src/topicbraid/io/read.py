@@ -14,7 +14,7 @@ from .._errors import InputError
 from ..counts import as_counts, check_shape
 from ..counts.on_disk import as_x
 from ..counts.record import Record, plural
-from ..labels import as_labels
+from ..labels import as_labels, as_texts
 from ..limits import MAX_COUNT
 from .combine import check_agreement, source_names, stack_counts, stack_samples
 from .files import PathLike, existing, reading
@@ -149,9 +149,7 @@ def _checked(parsed: Parsed, path: Path, request: Request, may_be_empty: bool = 
         try:
             check_shape(*parsed.matrix.shape)
             samples = parsed.samples.set_axis(as_labels(parsed.samples.index, "sample"))
-            ids = parsed.features.index
-            ids = ids if ids.inferred_type == "string" else ids.map(str)
-            features = with_unique_ids(parsed.features.set_axis(ids), record)
+            features = with_unique_ids(parsed.features.set_axis(as_texts(parsed.features.index)), record)
             refuse_transposed(samples.index, features.index, parsed.samples_in, request)
         except InputError as error:
             raise InputError(f"{path.name}: {error}") from None

@@ -11,7 +11,7 @@ from ..limits import MAX_LINE_LENGTH
 from .files import PathLike, existing, open_bytes, read_bytes
 
 _SAMPLE_BYTES = 2**20
-FIRST_RUN, LONGEST_RUN = 2**14, 2**19  # characters
+RUN_LENGTH = 2**17  # characters
 
 
 def read_text(path: PathLike) -> str:
@@ -22,22 +22,20 @@ def read_text(path: PathLike) -> str:
 
 
 def read_runs(path: Path) -> Iterator[str]:
-    """`read_text` in runs of whole lines, short at first, for files of any size."""
+    """`read_text` in runs of whole lines, for files of any size."""
     with open_bytes(path) as stream:
         # The file may not fit in memory, so its first run of lines that is not plain ASCII stands for it.
         runs = iter(lambda: stream.read(_SAMPLE_BYTES) + stream.readline(MAX_LINE_LENGTH), b"")
         sample = max(runs, key=lambda run: not run.isascii(), default=b"")
     sample = sample.removesuffix(b"\n" * (len(sample) % 2))  # in UTF-16, that would be half a character
     with open_bytes(path) as stream, io.TextIOWrapper(stream, _encoding(sample, path)) as text:
-        length = FIRST_RUN
-        while run := text.read(length):
-            length = min(2 * length, LONGEST_RUN)
+        while run := text.read(RUN_LENGTH):
             run += text.readline(MAX_LINE_LENGTH)
             if len(run) - run.rfind("\n", 0, -1) > MAX_LINE_LENGTH:
                 raise InputError(
                     f"{path.name} has a line past the limit of {MAX_LINE_LENGTH:,} characters. Save it as h5ad."
                 )
-            if "\0" in run and "\0" * 32 in run:
+            if "\0" * 32 in run:
                 raise InputError(f"{path.name} is damaged: a stretch of it is blank bytes. Copy or export it again.")
             yield run.replace("\ufeff", "") or "\n"
 

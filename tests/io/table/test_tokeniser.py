@@ -23,8 +23,7 @@ ODD_CELLS = [
 @pytest.fixture
 def short_runs(monkeypatch):
     """The blocks that were split in bulk."""
-    monkeypatch.setattr(text, "FIRST_RUN", 20)
-    monkeypatch.setattr(text, "LONGEST_RUN", 60)
+    monkeypatch.setattr(text, "RUN_LENGTH", 60)
     found = []
 
     def split_block(*arguments):

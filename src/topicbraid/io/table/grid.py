@@ -9,8 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from ...columns.numbers import MISSING, is_number
-from ...counts.row_sources import read_rows
-from .sheet import Sheet, clean_all, full_rows
+from .sheet import Sheet, clean, full_rows
 from .tokeniser import Vocabulary
 
 NUMBER, ABSENT, TEXT = range(3)
@@ -33,12 +32,7 @@ class Grid:
         return self.words[self.codes[:, [at]].toarray().ravel()].tolist()
 
     def select(self, rows: np.ndarray | slice, columns: np.ndarray | None = None) -> "Grid":
-        # A run of rows is a view.
-        codes = (
-            read_rows(self.codes, slice(*rows.indices(len(self.lines))))
-            if isinstance(rows, slice)
-            else self.codes[rows]
-        )
+        codes = self.codes[rows]
         return replace(self, codes=codes if columns is None else codes[:, columns], lines=self.lines[rows])
 
     def tally(self, kind: int, axis: int) -> np.ndarray:
@@ -68,19 +62,9 @@ def read_grid(sheet: Sheet, path: Path) -> Grid:
             vocabulary.add_block(block)
             lines += block.lines.tolist()
     vocabulary.add_cells(batch)
-    codes, words = vocabulary.finish()
-    words = clean_all(words)
-    kinds = np.fromiter(map(_kind, words), np.int8, len(words))
-    return Grid(codes, np.array(words, dtype=object), kinds, np.array(lines))
-
-
-def _kind(word: str) -> int:
-    if word[-1:].isdigit():  # most labels and numbers, at little cost
-        if word[0].isalpha():
-            return TEXT
-        if word.isascii() and word.replace(".", "", 1).isdigit():
-            return NUMBER
-    return NUMBER if is_number(word) else ABSENT if MISSING.fullmatch(word) else TEXT
+    words = list(map(clean, vocabulary.codes))
+    kinds = np.array([NUMBER if is_number(word) else ABSENT if MISSING.fullmatch(word) else TEXT for word in words])
+    return Grid(sparse.vstack(vocabulary.parts, format="csr"), np.array(words, dtype=object), kinds, np.array(lines))
 
 
 def _is_zero(word: str) -> bool:

@@ -37,18 +37,7 @@ class Sheet:
 
 
 def clean(cell: str) -> str:
-    if cell.isalnum() and cell.isascii():
-        return cell
-    if not (cell.isascii() and cell.isprintable()):
-        cell = unicodedata.normalize("NFC", _INVISIBLE.sub("", cell))
-    cell = cell.strip()
-    return unguard(cell) if cell.startswith("'") else cell
-
-
-def clean_all(cells: list[str]) -> list[str]:
-    joined = "|".join(["", *cells, ""])
-    is_clean = joined.isascii() and joined.isprintable() and not any(mark in joined for mark in ("| ", " |", "|'"))
-    return cells if is_clean else list(map(clean, cells))
+    return unguard(unicodedata.normalize("NFC", _INVISIBLE.sub("", cell)).strip())
 
 
 def read_table(path: PathLike) -> pd.DataFrame:
@@ -60,7 +49,7 @@ def read_table(path: PathLike) -> pd.DataFrame:
     path = existing(path)
     with reading(path):
         sheet = open_sheet(path)
-        rows = [clean_all(cells) for _, cells in full_rows(sheet, path)]
+        rows = [list(map(clean, cells)) for _, cells in full_rows(sheet, path)]
     table = pd.DataFrame(rows, columns=pd.Index(sheet.header, dtype=object), dtype=object)
     table = table.loc[:, (table.columns != "") | (table != "").any().to_numpy()]
     table.attrs = {"separator": sheet.separator, "notes": sheet.notes}
@@ -115,8 +104,8 @@ def find_header(rows: Iterator[Row], path: Path, notes: list[str], text: Delimit
     corner_added = bool(separator) and _lacks_corner(header, [cells for _, cells in body])
     if not separator:  # a workbook leaves out the empty cells that end a row
         header = header + [""] * (max(len(cells) for _, cells in head[start:]) - len(header))
-    rest = chain(body, (row for row in rows if (len(row[1]) > 1 and row[1][0][:1].isalnum()) or _has_data(row[1])))
-    header = [""] * corner_added + clean_all(header)
+    rest = chain(body, (row for row in rows if not (_is_blank(row[1]) or _is_comment(row[1]))))
+    header = [""] * corner_added + list(map(clean, header))
     return Sheet(header, line, rest, separator, corner_added, notes, None if margin else text)
 
 
@@ -142,10 +131,6 @@ def _margin(head: list[list[str]]) -> int:
 
 def _is_blank(cells: list[str]) -> bool:
     return not any(map(str.strip, cells))
-
-
-def _has_data(cells: list[str]) -> bool:
-    return not (_is_blank(cells) or _is_comment(cells))
 
 
 def _is_remark(cell: str) -> bool:

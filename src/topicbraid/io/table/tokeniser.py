@@ -23,33 +23,6 @@ class Block:
     sizes: np.ndarray
     lines: np.ndarray
 
-    def other_than(self, cell: str) -> tuple[np.ndarray, np.ndarray]:
-        """The positions of the cells with any other text: those short enough to be `packed`, and the rest."""
-        wanted = cell.encode()
-        same = self.sizes == len(wanted)
-        for start in range(0, len(wanted), _SHORT):
-            piece = wanted[start : start + _SHORT]
-            same &= self._bytes(self.starts + start * same, len(piece)) == int.from_bytes(piece, "little")
-        others = np.flatnonzero(~same)
-        is_short = self.sizes[others] <= _SHORT
-        return others[is_short], others[~is_short]
-
-    def packed(self, positions: np.ndarray) -> np.ndarray:
-        """Each of these short cells as a 64-bit integer."""
-        return self._bytes(self.starts[positions], self.sizes[positions])
-
-    def cells(self, positions: np.ndarray) -> list[str]:
-        spans = zip(self.starts[positions].tolist(), self.sizes[positions].tolist(), strict=True)
-        return [self.text[start : start + size].decode() for start, size in spans]
-
-    def _bytes(self, starts: np.ndarray, sizes: np.ndarray | int) -> np.ndarray:
-        from_every_byte = np.ndarray(len(self.text) - _SHORT + 1, "<u8", self.text, strides=(1,))
-        return from_every_byte[starts] & _FIRST_BYTES[sizes]
-
-
-def _unpack(keys: np.ndarray) -> list[str]:
-    return list(map(bytes.decode, keys.astype("<u8").view("S8").tolist()))
-
 
 def split_block(run: str, separator: str, width: int, first_line: int) -> Block | None:
     """None unless every line is a row of data with ``width`` cells, and quotes only enclose whole, plain cells."""
@@ -83,31 +56,21 @@ class Vocabulary:
     """Gives each distinct text a code, so that it is parsed once. ``zero`` gets the code 0, which takes no room."""
 
     def __init__(self, zero: str, width: int) -> None:
-        self.zero, self.width = zero, width
+        self.width = width
         self.codes: dict[str, int] = defaultdict(count(1).__next__, {zero: 0})
         self.parts: list[sparse.csr_array] = []
-        # Short cells stay packed until `finish`. Until then their codes are negative, and index these keys.
-        self.keys, self.n_keys = [np.empty(0, np.uint64)], 0
 
     def add_cells(self, cells: list[str]) -> None:
         self.parts.append(sparse.csr_array(self._coded(cells).reshape(-1, self.width)))
 
     def add_block(self, block: Block) -> None:
-        short, long = block.other_than(self.zero)
-        positions, distinct = pd.factorize(block.packed(short))
-        codes = np.zeros(len(block.starts), np.int32)
-        codes[short], codes[long] = ~(self.n_keys + positions), self._coded(block.cells(long))
-        self.keys.append(distinct)
-        self.n_keys += len(distinct)
+        text, is_long = block.text, block.sizes > _SHORT
+        from_every_byte = np.ndarray(len(text) - _SHORT + 1, "<u8", text, strides=(1,))
+        positions, packed = pd.factorize(from_every_byte[block.starts] & _FIRST_BYTES[block.sizes * ~is_long])
+        codes = self._coded(list(map(bytes.decode, packed.astype("<u8").view("S8").tolist())))[positions]
+        spans = zip(block.starts[is_long].tolist(), block.sizes[is_long].tolist(), strict=True)
+        codes[is_long] = self._coded([text[start : start + size].decode() for start, size in spans])
         self.parts.append(sparse.csr_array(codes.reshape(-1, self.width)))
-
-    def finish(self) -> tuple[sparse.csr_array, list[str]]:
-        """Each cell's code, and each code's text. A text may have two codes."""
-        positions, distinct = pd.factorize(np.concatenate(self.keys))
-        final = np.append(np.arange(len(self.codes)), len(self.codes) + positions[::-1]).astype(np.int32)
-        for part in self.parts:
-            part.data = final[part.data]
-        return sparse.vstack(self.parts, format="csr"), [*self.codes, *_unpack(distinct)]
 
     def _coded(self, cells: list[str]) -> np.ndarray:
         return np.fromiter(map(self.codes.__getitem__, cells), np.int32, len(cells))
