@@ -98,3 +98,69 @@ def test_features_go_by_id_symbol_taxon_or_set(study):
 def test_refusals(study, options, message):
     with pytest.raises(tb.InputError, match=message):
         tb.filter_counts(study(), **options)
+
+
+def small(var, obs=None):
+    var = pd.DataFrame(var).rename(index="ASV{}".format)
+    obs = pd.DataFrame(obs or {}, index=range(4)).rename(index="s{}".format)
+    return anndata.AnnData(sparse.csr_matrix(np.arange(1, 4 * len(var) + 1).reshape(4, -1)), obs, var)
+
+
+@pytest.mark.parametrize(
+    ("where", "kept"),
+    [
+        ("date<=2024-01-31", "s0 s1 s2"),
+        ("date<2024-01-31", "s0"),
+        ("date>2024-01-31", "s3"),
+        ("date>=2024-01-31", "s1 s2 s3"),
+        ("date=2024-01-31", "s1 s2"),
+        ("date<=2024-01", "s0 s1 s2"),
+        ("date<=2024-01-31 12:00", "s0 s1"),
+    ],
+)
+@pytest.mark.parametrize("zone", [None, "Asia/Tokyo"])
+def test_a_date_stands_for_its_whole_day(where, kept, zone):
+    dates = pd.DatetimeIndex(["2024-01-30 23:59", "2024-01-31 00:00", "2024-01-31 15:30", "2024-02-01 00:00"], tz=zone)
+    assert tb.filter_counts(small({"x": [1]}, {"date": dates}), where=where).obs_names.tolist() == kept.split()
+
+
+@pytest.mark.filterwarnings("ignore:Filtering took")
+def test_features_by_pattern_and_by_list_file(tmp_path):
+    adata = small({"symbol": ["CD3E", "Blank-0", "Blank-12", "[Blank]", "MS4A1"]})
+
+    def left(**options):
+        return tb.filter_counts(adata, **options).var["symbol"].tolist()
+
+    assert left(drop_features="Blank-*") == left(drop_features="blank-*") == ["CD3E", "[Blank]", "MS4A1"]
+    assert left(keep_features=["Blank-?", "[Bl*"]) == ["Blank-0", "[Blank]"]
+    assert left(keep_features=adata.var["symbol"] == "CD3E") == ["CD3E"]
+    for text in "# panel\nCD3E\r\n\nMS4A1", "CD3E,MS4A1\n", '"1","CD3E"\n"2","MS4A1"\n':
+        (tmp_path / "list.txt").write_text(text)
+        assert left(keep_features=tmp_path / "list.txt") == ["CD3E", "MS4A1"]
+
+
+@pytest.mark.filterwarnings("ignore:Filtering took")
+def test_unassigned_means_no_known_taxon():
+    adata = small({"Kingdom": ["Bacteria", "Unassigned", None, "k__Bacteria"], "Order": ["Unassigned", "", "", "o__X"]})
+    assert tb.filter_counts(adata, drop_features="Unassigned").var_names.tolist() == ["ASV0", "ASV3"]
+
+
+def test_summing_to_a_rank_keeps_the_total_and_tells_namesakes_apart():
+    lineages = ["f__A; g__Blautia; s__x", "f__A; g__Blautia", "f__B; g__Blautia", "f__A; g__", "f__A; g__uncultured"]
+    adata = small({"taxonomy": [f"k__Bacteria; {lineage}" for lineage in lineages] + ["Unassigned", "k__Plantae"]})
+    summed = tb.filter_counts(adata, rank="genus", drop_features="Plantae")
+    assert summed.var_names.tolist() == ["Blautia (A)", "Blautia (B)", "unclassified A", "unclassified"]
+    expected = np.add.reduceat(adata.X.toarray()[:, :6], [0, 2, 3, 5], axis=1)
+    np.testing.assert_array_equal(summed.X.toarray(), expected)
+    assert set_aside(summed, "feature") == ["ASV6"] and summed.var["n_features"].tolist() == [2, 1, 2, 1]
+
+
+def test_a_filter_that_takes_most_of_a_sample_says_so():
+    frame = pd.DataFrame({"host": [90, 10, 10], "microbe": [10, 90, 90]}, index=list("abc"))
+    with pytest.warns(tb.TopicbraidWarning, match="more than half of the counts of 1 of the 3 samples"):
+        tb.filter_counts(frame, drop_features="host")
+
+
+def test_estimated_counts_can_be_filtered():
+    corrected = np.random.default_rng(0).gamma(2, size=(5, 4))
+    assert tb.filter_counts(corrected, min_samples=1, estimated=True).X.sum() == pytest.approx(corrected.sum())

@@ -8,8 +8,8 @@ from topicbraid.features.technical import technical_sets
 @pytest.mark.parametrize(
     ("name", "members"),
     [
-        ("mitochondrial", "MT-CO1 MT-ND4L mt-Cytb mt-Nd1 MT-TL1 MT.ATP6 GRCh38_MT-CYB"),
-        ("ribosomal", "RPS6 RPL13A RPS4Y1 RPLP0 RPSA RPL36AL Rps27a Rpl22l1 mm10___Rpl3"),
+        ("mitochondrial", "MT-CO1 MT-ND4L mt-Cytb mt-Nd1 MT-TL1 MT.ATP6 GRCh38_MT-CYB mt:CoI mt:ATPase6"),
+        ("ribosomal", "RPS6 RPL13A RPS4Y1 RPLP0 RPSA RPL36AL Rps27a Rpl22l1 mm10___Rpl3 Rps3a1 RpS15Aa RpL34b"),
         ("haemoglobin", "HBB HBA1 HBG2 HBQ1 Hba-a1 Hbb-bs Hbb-y"),
         ("stress", "FOS JUNB EGR1 HSPA1A DNAJB1 Hsp90aa1 Fosb"),
     ],

@@ -1,5 +1,7 @@
 """What a metadata column means for a study: levels or a quantity, and who was sampled."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -7,6 +9,7 @@ from ..features.taxonomy import column_key
 
 MOST_CODES = 12
 SUBJECT_NAMES = ("subject", "hostsubject", "patient", "donor", "participant", "individual")
+_BATCH_WORDS = re.compile(r"batch|(?<![a-z])(?:run|lane|plate|library|flowcell|kit|chemistry)(?![a-z])", re.IGNORECASE)
 
 
 def is_numeric(values: pd.Series) -> bool:
@@ -32,6 +35,10 @@ def is_quantity(values: pd.Series) -> bool:
     found = sizes.index.to_numpy(dtype=float)
     is_run = found[0] in (0, 1) and (np.diff(found) == 1).all()
     return not (is_run and sizes.min() > 1)
+
+
+def is_batch_name(name: object) -> bool:
+    return bool(_BATCH_WORDS.search(str(name)))
 
 
 def subject_column(samples: pd.DataFrame) -> str | None:

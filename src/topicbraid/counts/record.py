@@ -16,6 +16,8 @@ class Record:
     estimated: bool = False
     notes: list[str] = field(default_factory=list)
     aside: list[tuple[str, str, str]] = field(default_factory=list)  # kind, label, reason
+    cautions: list[str] = field(default_factory=list)  # for a run's first screen; they never name a sample
+    rank: str = ""  # the taxonomic rank that the features were summed to
     numeric: list[str] = field(default_factory=list)  # metadata columns that the user declared to be quantities
     inputs: list[str] = field(default_factory=list)  # the `file_key` of each file read, so that no output replaces it
 
@@ -24,8 +26,10 @@ class Record:
         """A copy of the record in an AnnData's ``uns``, which may have been through a file."""
         kept = uns.get("topicbraid", {})
         aside = list(kept["set_aside"].itertuples(index=False, name=None)) if "set_aside" in kept else []
-        lists = {name: [str(text) for text in kept.get(name, [])] for name in ("notes", "numeric", "inputs")}
-        return cls(bool(kept.get("estimated", False)), aside=aside, **lists)
+        lists = {
+            name: [str(text) for text in kept.get(name, [])] for name in ("notes", "cautions", "numeric", "inputs")
+        }
+        return cls(bool(kept.get("estimated", False)), aside=aside, rank=str(kept.get("rank", "")), **lists)
 
     def remember_inputs(self, paths: Iterable[Path]) -> None:
         self.inputs += map(file_key, paths)
@@ -41,7 +45,9 @@ class Record:
         """``kind`` is "sample", "feature", "row" or "column"."""
         if labels := list(labels):
             self.aside += [(kind, label, reason) for label in labels]
-            self.note(f"Set aside {plural(len(labels), kind)} ({reason}): {examples(labels)}.")
+            # Notes reach the report, which must not name a sample that was excluded, perhaps for want of consent.
+            named = "" if kind == "sample" else f": {examples(labels)}"
+            self.note(f"Set aside {plural(len(labels), kind)} ({reason}){named}.")
 
     def as_dict(self) -> dict[str, Any]:
         columns = ["kind", "label", "reason"]
@@ -50,7 +56,7 @@ class Record:
         else:  # anndata cannot write an empty column of objects
             aside = pd.DataFrame(dict.fromkeys(columns, pd.Categorical([], pd.Index([], dtype=object))))
         kept = {"estimated": self.estimated, "notes": list(dict.fromkeys(self.notes)), "set_aside": aside}
-        return kept | {name: texts for name, texts in [("numeric", self.numeric), ("inputs", self.inputs)] if texts}
+        return kept | {name: value for name in ("cautions", "rank", "numeric", "inputs") if (value := vars(self)[name])}
 
 
 def file_key(path: Path) -> str:
@@ -60,4 +66,4 @@ def file_key(path: Path) -> str:
 
 
 def plural(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"

@@ -12,6 +12,7 @@ from scipy import sparse
 
 from .._parallel import stop_if_cancelled
 from .row_sources import CHUNK_SIZE, canonical, cut_rows, map_rows, pick, read_rows, select_lazily, wrap_csr
+from .shallow import SHALLOW_DEPTH
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,9 +102,18 @@ class Counts:
     @cached_property
     def checksums(self) -> np.ndarray:
         """A number for each sample that changes if any of its counts does, for features in this order."""
-        # Whole numbers times whole weights sum exactly, in any order and on any machine.
-        weights = np.random.RandomState(0).randint(1, 2**20, self.shape[1]).astype(np.float64)
+        weights = checksum_weights(self.shape[1])
         return np.concatenate([chunk @ weights for _, chunk in self.chunks()])
+
+    @cached_property
+    def support(self) -> np.ndarray:
+        """Each feature's effective number of samples: how many equal ones would be as concentrated as its counts."""
+        sums, squares = np.zeros((2, self.shape[1]))
+        for span, chunk in self.chunks():
+            weights = 1 / np.maximum(self.depths[span], SHALLOW_DEPTH)
+            sums += weights @ chunk
+            squares += weights**2 @ chunk.astype(np.float64).power(2)
+        return np.divide(sums**2, squares, out=np.zeros_like(sums), where=squares > 0)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -116,6 +126,11 @@ class Counts:
             digest.update(repr(labels.tolist()).encode())
         digest.update(self.nonzeros.astype("<i8").tobytes() + columns.digest() + values.digest())
         return digest.hexdigest()
+
+
+def checksum_weights(n_features: int) -> np.ndarray:
+    """Whole numbers, so that sums are exact in any order. RandomState gives the same ones in every version of NumPy."""
+    return np.random.RandomState(0).randint(1, 2**20, n_features, np.int64).astype(np.float64)
 
 
 class Cell(NamedTuple):

@@ -1,9 +1,12 @@
 """The one rule for finding features by name.
 
 A feature goes by its label, its gene ID and its symbol. A name that some feature has exactly finds only that one.
-Otherwise letter case and the version of an Ensembl ID are ignored, so human symbols find mouse genes spelt alike.
+Otherwise letter case, underscores, a rank's prefix and the version of an Ensembl ID are ignored, so that human symbols
+find the mouse genes that are spelt alike.
 """
 
+import fnmatch
+import re
 import warnings
 from collections.abc import Iterable, Mapping
 from itertools import product
@@ -14,6 +17,7 @@ from anndata.utils import make_index_unique
 from scipy import sparse
 
 from .._errors import InputError, examples
+from .lineages import bare
 from .taxonomy import column_key, symbols, taxon_names
 
 _ID_COLUMNS = ("ensembl", "geneid", "featureid")
@@ -64,6 +68,17 @@ def set_mask(features: pd.DataFrame, name: str, members: Iterable[str]) -> np.nd
             f"{examples(features.index)}. Name features by ID or by symbol."
         )
     return mask
+
+
+def expand_pattern(features: pd.DataFrame, name: str) -> list[str]:
+    """The names that a pattern such as ``Blank-*`` or ``MT-ND?`` stands for. Any other name stands for itself."""
+    if "*" not in name and "?" not in name:
+        return [name]
+    names = {label for labels in all_names(features) for label in labels.tolist() if isinstance(label, str)}
+    if name in names:
+        return [name]
+    pattern = fnmatch.translate(name.replace("[", "[[]"))  # brackets are part of taxa such as [Ruminococcus]
+    return list(filter(re.compile(pattern).match, names)) or list(filter(re.compile(pattern, re.I).match, names))
 
 
 def member_names(name: str, members: Iterable[str]) -> list[str]:
@@ -117,5 +132,5 @@ def _numbered(names: pd.Index) -> pd.Index:
 
 
 def _loosen(name: str) -> str:
-    name = name.strip().upper()
+    name = bare(name).upper().replace("_", " ")
     return name.partition(".")[0] if name.startswith("ENS") else name

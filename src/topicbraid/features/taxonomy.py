@@ -1,28 +1,29 @@
 """Names for features: gene symbols, taxonomic ranks and short display labels."""
 
 import re
+from collections.abc import Sequence
 
 import pandas as pd
 
 from .._errors import InputError, examples
+from .lineages import RANKS as RANKS
+from .lineages import UNRANKED, USUAL_RANKS, bare, prefixed_rank, rank_order, ranks_by_position
+from .lineages import split_lineages as split_lineages
 
-RANKS = ("Kingdom", "Phylum", "Class", "Order", "Family", "Genus", "Species", "Strain")
-LINEAGE_COLUMNS = ("taxonomy", "taxon", "lineage", "consensuslineage", "classification", "cladename")
+LINEAGE_COLUMNS = ("taxonomy", "taxon", "tax", "lineage", "consensuslineage", "classification", "cladename")
 SYMBOL_COLUMNS = (
     *("symbol", "symbols", "genesymbol", "genesymbols", "hgncsymbol", "mgisymbol"),
     *("genename", "genenames", "externalgenename", "geneshortname", "featurename"),
 )
 LONGEST_LABEL = 48
 
-_LEVELS = {rank.lower(): level for level, rank in enumerate(RANKS)} | {"domain": 0, "superkingdom": 0}
-_LETTERS = {letter: level for level, letter in enumerate("kpcofgst")} | {"d": 0}
+_BY_NAME = {rank.lower(): rank for rank in RANKS} | {"superkingdom": "Domain"}
 _PUNCTUATION = re.compile(r"[\W_]")
 _NUMBERED = re.compile(r"(?:rank|taxon|taxonomy|ta|level)(\d+)")
-_PREFIX = re.compile(r"^(?:([a-z]|sk|D_\d+)__|([dkpcofgs]):)")
-_DECORATION = re.compile(r"\(\d+(?:\.\d+)?\)$|\"")  # mothur's bootstrap values and quotes
+# Placeholders: SILVA's and RDP's words, UNITE's "Fungi_gen_Incertae_sedis" and "Fungi_sp", PR2's "Dinophyceae_XX".
 _UNKNOWN = re.compile(
-    r"^(?:_*|na|nan|none|null|<na>|other|root|spp?\.?|incertae[ _]sedis|ambiguous[ _]taxa|un_[a-z]_.*)$"
-    r"|unclassified|uncultured|unidentified|unassigned|unknown|metagenome",
+    r"^(?:_*|na|nan|none|null|<na>|other|root|ambiguous[ _]taxa|un_[a-z]_.*)$|(?:^|[ _])spp?\.?$|(?-i:_X+$|_none$)"
+    r"|unclassified|uncultured|unidentified|unassigned|unknown|metagenome|incertae[ _]sedis",
     re.IGNORECASE,
 )
 
@@ -41,38 +42,64 @@ def symbols(features: pd.DataFrame) -> pd.Series:
 
 def rank_columns(features: pd.DataFrame) -> list[str]:
     """The columns that hold one taxonomic rank each, from the highest rank down."""
-    return list(_levels(features))
+    return list(_ranks(features))
 
 
 def feature_labels(features: pd.DataFrame) -> pd.Series:
     """A short label for each feature: its gene symbol, else its lowest known taxon, else its ID. Labels may repeat."""
     labels = _given_symbols(features)
-    taxa = _taxa(_with_ranks(features))
-    for level in reversed(taxa):
-        labels = labels.where(labels.notna(), taxa[level])
+    for names in reversed(known_taxa(features).values()):
+        labels = labels.where(labels.notna(), names)
     labels = labels.where(labels.notna(), _ids(features))
     return labels.map(_shorten).rename("label")
 
 
 def taxon_at(features: pd.DataFrame, rank: str) -> pd.Series:
     """Each feature's taxon at a rank or in a column. An unknown one reads like "unclassified Lachnospiraceae"."""
-    features = _with_ranks(features)
-    levels, taxa = _levels(features), _taxa(features)
-    wanted = ({**_LEVELS, **{column_key(name): level for name, level in levels.items()}}).get(column_key(rank))
-    if wanted is None or wanted not in taxa:
-        raise InputError(
-            f"The features have no taxonomic rank {rank!r}. Ranks found: {examples(levels, 20)}. "
-            "Name one of these, or read the counts with taxonomy= (--taxonomy)."
-        )
-    names = taxa[wanted]
-    for level in reversed([level for level in taxa if level < wanted]):
-        names = names.where(names.notna(), taxa[level].map("unclassified {}".format, na_action="ignore"))
+    *higher, names = taxa_down_to(features, rank).values()
+    for above in reversed(higher):
+        names = names.where(names.notna(), above.map("unclassified {}".format, na_action="ignore"))
     return names.where(names.notna(), "unclassified").rename(rank)
 
 
+def taxa_down_to(features: pd.DataFrame, rank: str) -> dict[str, pd.Series]:
+    """`known_taxa`, from the highest rank down to the one named, or to that of the column named."""
+    features = _with_ranks(features)
+    ranks, taxa = _ranks(features), known_taxa(features)
+    by_name = _BY_NAME | {column_key(column): own for column, own in ranks.items()}
+    wanted = by_name.get(column_key(rank))
+    if wanted in ("Domain", "Kingdom") and wanted not in taxa:
+        wanted = "Domain" if wanted == "Kingdom" else "Kingdom"
+    if wanted not in taxa:
+        raise InputError(
+            f"The features have no taxonomic rank {rank!r}. Ranks found: {examples(ranks, 20)}. "
+            "Name one of these, or read the counts with taxonomy= (--taxonomy)."
+        )
+    return {own: names for own, names in taxa.items() if rank_order(own) <= rank_order(wanted)}
+
+
+def known_taxa(features: pd.DataFrame) -> dict[str, pd.Series]:
+    """Each feature's name at each rank, from the highest down: missing where unknown, and a species as a binomial."""
+    features, taxa = _with_ranks(features), {}
+    for column, rank in _ranks(features).items():
+        given = features[column].astype(object)
+        names = {taxon: bare(str(taxon)) for taxon in given.dropna().unique()}
+        known = {taxon: name for taxon, name in names.items() if not _UNKNOWN.search(name)}
+        taxa[rank] = given.map(known).astype(object)
+    if "Genus" in taxa and "Species" in taxa:
+        binomials = list(map(_binomial, taxa["Genus"].tolist(), taxa["Species"].tolist()))
+        taxa["Species"] = pd.Series(binomials, index=features.index, dtype=object)
+    return taxa
+
+
 def taxon_names(features: pd.DataFrame) -> list[pd.Series]:
-    """Each feature's name at every rank, without prefixes, and missing where it is unknown."""
-    return list(_taxa(_with_ranks(features)).values())
+    """`known_taxa`, and names for the features with none: "Unassigned", and the taxonomy's own word for that."""
+    features = _with_ranks(features)
+    if not (taxa := list(known_taxa(features).values())):
+        return []
+    unassigned = pd.concat(taxa, axis=1).isna().all(axis=1)
+    words = features[rank_columns(features)[0]].astype(object).map(lambda taxon: bare(str(taxon)), na_action="ignore")
+    return [*taxa, words.where(unassigned), unassigned.map({True: "Unassigned"})]
 
 
 def lineages(features: pd.DataFrame) -> pd.Series | None:
@@ -88,71 +115,36 @@ def is_lineage(label: str) -> bool:
     return bool(re.match(r"(?:[dk]|sk|D_0)__|(?:Bacteria|Archaea|Eukaryota|Fungi|Viruses|Unassigned)\b.*[;|]", label))
 
 
-def split_lineages(texts: pd.Series) -> pd.DataFrame:
-    """One column for each rank, by prefix (``g__``) where there is one and else by position."""
-    codes, distinct = pd.factorize(texts.astype(object))
-    table = pd.DataFrame([_split(str(text)) for text in distinct], dtype=object)
-    table = table[sorted(table.columns)].reindex(codes).set_axis(texts.index)
-    return table.rename(columns=lambda level: RANKS[level] if level < len(RANKS) else f"Rank{level + 1}")
-
-
-def _split(lineage: str) -> dict[int, str]:
-    parts = re.split(r"[;|]|,\s*(?=[a-z](?:__|:))", lineage)
-    if column_key(parts[0]) in ("root", "rroot", "cellularorganisms"):
-        parts = parts[1:]
-    taxa, level = {}, -1
-    for part in parts:
-        level = _LETTERS.get(_prefix(part), level + 1)
-        if name := _bare(part):
-            taxa[level] = name
-    return taxa
-
-
-def _prefix(taxon: str) -> str:
-    found = _PREFIX.match(taxon.strip())
-    return (found[1] or found[2]) if found else ""
-
-
-def _bare(taxon: str) -> str:
-    return _DECORATION.sub("", _PREFIX.sub("", taxon.strip())).strip("_ ")
-
-
 def _with_ranks(features: pd.DataFrame) -> pd.DataFrame:
-    texts = None if _levels(features) else lineages(features)
+    texts = None if _ranks(features) else lineages(features)
     return features if texts is None else split_lineages(texts)
 
 
-def _levels(features: pd.DataFrame) -> dict[str, int]:
-    levels = {}
-    for name in features.columns:
+def _ranks(features: pd.DataFrame) -> dict[str, str]:
+    """The rank that each column holds, from the highest down."""
+    ranks, numbered = {}, {}
+    for name, values in features.items():
         key = column_key(name)
-        if pd.api.types.is_numeric_dtype(features[name]):
+        if pd.api.types.is_numeric_dtype(values):
             continue
-        if key in _LEVELS:
-            levels[name] = _LEVELS[key]
-        elif numbered := _NUMBERED.fullmatch(key):
-            prefixes = [_prefix(str(taxon)) for taxon in features[name].dropna()[:1]]
-            first = int(any(_NUMBERED.fullmatch(key := column_key(c)) and key[-1] == "0" for c in features.columns))
-            levels[name] = _LETTERS.get("".join(prefixes), int(numbered[1]) - 1 + first)
-    if set(map(column_key, levels)) <= {"class", "order", "family", "domain", "strain"} and len(levels) < 2:
-        return {}  # alone, these words more often describe genes
-    return dict(sorted(levels.items(), key=lambda item: item[1]))
-
-
-def _taxa(features: pd.DataFrame) -> dict[int, pd.Series]:
-    """The known names at each level, with species as binomials."""
-    taxa = {}
-    for column, level in _levels(features).items():
-        given = features[column].astype(object)
-        names = {taxon: _bare(str(taxon)) for taxon in given.dropna().unique()}
-        taxa[level] = given.map({taxon: name for taxon, name in names.items() if not _UNKNOWN.search(name)}).astype(
-            object
-        )
-    genus, species = RANKS.index("Genus"), RANKS.index("Species")
-    if genus in taxa and species in taxa:
-        binomials = list(map(_binomial, taxa[genus].tolist(), taxa[species].tolist()))
-        taxa[species] = pd.Series(binomials, index=features.index, dtype=object)
-    return taxa
+        if rank := _BY_NAME.get(key.removeprefix("tax")):  # DADA2 writes tax.Genus
+            ranks[name] = rank
+        elif re.fullmatch(rf"{UNRANKED}\d+", str(name)):
+            ranks[name] = name
+        elif found := _NUMBERED.fullmatch(key):
+            numbered[int(found[1]) - 1] = name
+    numbered = {at - min(0, *numbered): name for at, name in sorted(numbered.items())}
+    by_position: Sequence[str] = USUAL_RANKS
+    if max(numbered, default=0) >= 7:
+        table = features[list(numbered.values())].drop_duplicates().astype(object).fillna("")
+        rows = [[""] * min(numbered) + [bare(str(taxon)) for taxon in row] for row in table.to_numpy()]
+        by_position = ranks_by_position(rows)
+    for at, name in numbered.items():
+        prefixed = prefixed_rank("".join(map(str, features[name].dropna()[:1])))
+        ranks[name] = prefixed or (by_position[at] if at < len(by_position) else f"{UNRANKED}{at + 1}")
+    if len(ranks) == 1 and not {"Phylum", "Kingdom", "Genus", "Species"} & set(ranks.values()) and not numbered:
+        return {}  # alone, words such as class and family more often describe genes
+    return dict(sorted(ranks.items(), key=lambda item: rank_order(item[1])))
 
 
 def _binomial(genus: object, species: object) -> object:

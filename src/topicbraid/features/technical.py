@@ -1,4 +1,4 @@
-"""Human and mouse genes whose counts often reflect how cells were handled."""
+"""Genes whose counts often reflect how cells were handled, by their symbols in humans, mice and flies."""
 
 import numpy as np
 import pandas as pd
@@ -11,8 +11,8 @@ _HEAT_SHOCK = "HSPA1[AB]|HSPA[68]|HSP90A[AB]1|HSP[BDEH]1|DNAJA1|DNAJB[14]|BAG3"
 # Each pattern must match a whole symbol: a prefix alone would take in RPS6KA1 (a kinase), HBEGF (a growth factor),
 # MT2A (a metallothionein) and the pseudogenes. R turns a hyphen into a dot.
 PATTERNS = {
-    "mitochondrial": r"MT[-._](?:ND[1-6]|ND4L|CO[1-3]|ATP[68]|CYT?B|RNR[12]|T[A-Z][12]?)",
-    "ribosomal": r"RP[LS]\d{1,2}(?:A|L|AL|L1|X|Y[12])?|RPLP[012]|RPSA|FAU|UBA52",
+    "mitochondrial": r"MT[-._](?:ND[1-6]|ND4L|CO[1-3]|ATP[68]|CYT?B|RNR[12]|T[A-Z][12]?)|MT:.+",
+    "ribosomal": r"RP[LS]-?\d{1,2}(?:A[1ABL]?|B|L1?|X|Y[12])?|RPLP[012]|RPSA|FAU|UBA52",
     "haemoglobin": r"HB(?:A[12]|B|D|E1|G[12]|M|Q1[AB]?|Z|A[-._](?:A[12]|X)|B[-._](?:B[ST12]|BH[012]|Y))",
     "stress": f"{_IMMEDIATE_EARLY}|{_HEAT_SHOCK}",
 }
