@@ -8,7 +8,7 @@ from anndata.abc import CSRDataset
 from scipy import sparse
 
 from .._errors import InputError
-from . import Counts
+from .table import Counts
 
 
 @CSRDataset.register  # not a subclass: newer anndata would then require methods for writing
@@ -16,6 +16,7 @@ class StoredRows:
     """A matrix of which runs of rows are read on demand."""
 
     format, ndim = "csr", 2
+    counts: Counts | None = None  # set once the values have been validated
 
     def __init__(
         self, read: Callable[[slice], sparse.csr_array], indptr: np.ndarray, n_columns: int, dtype: np.dtype
@@ -40,4 +41,6 @@ def as_x(counts: Counts) -> Any:
     if counts.in_memory:
         return sparse.csr_matrix(counts.source)
     indptr = np.append(0, np.cumsum(counts.nonzeros))
-    return StoredRows(counts.rows, indptr, counts.shape[1], counts.rows(slice(0, 1)).dtype)
+    stored = StoredRows(counts.rows, indptr, counts.shape[1], counts.rows(slice(0, 1)).dtype)
+    stored.counts = counts
+    return stored

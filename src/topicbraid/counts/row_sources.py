@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 from scipy import sparse
 
-from .._parallel import stop_if_cancelled
+from .._parallel import map_threads, stop_if_cancelled
 
 Result = TypeVar("Result")
 
@@ -57,16 +57,21 @@ def read_rows(source: Any, span: slice) -> sparse.csr_array:
     return canonical(source[span])
 
 
-def map_rows(function: Callable[[sparse.csr_array], Result], source: Any, spans: list[slice]) -> Iterator[Result]:
-    """Apply a function to each run of rows, where the rows are."""
+def map_rows(
+    function: Callable[..., Result], source: Any, spans: list[slice], *by_row: np.ndarray, threads: int | None = 1
+) -> Iterator[Result]:
+    """``function(rows, *by_row)`` for each run of rows, worked out where the rows are."""
     if isinstance(source, DaskSource):
         import dask
 
-        yield from dask.compute(*(dask.delayed(function)(source.deferred(span)) for span in spans))
-        return
-    for span in spans:
+        tasks = (dask.delayed(function)(source.deferred(span), *(own[span] for own in by_row)) for span in spans)
+        return iter(dask.compute(*tasks))
+
+    def apply(span: slice) -> Result:
         stop_if_cancelled()
-        yield function(read_rows(source, span))
+        return function(read_rows(source, span), *(own[span] for own in by_row))
+
+    return map_threads(apply, spans, threads if len(spans) > 1 else 1)
 
 
 def select_lazily(source: Any, rows: np.ndarray | None, columns: np.ndarray | None) -> Any:

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,6 +28,8 @@ class Counts:
     depths: np.ndarray  # each sample's total
     totals: np.ndarray  # each feature's total
     nonzeros: np.ndarray  # each sample's number of features with counts
+    checksums: np.ndarray  # for each sample, a number that changes if any of its counts does
+    support: np.ndarray  # each feature's effective number of samples: how many equal ones would hold its counts
     layer: str | None = None  # None for X, "raw" for .raw.X, else a layer's name
     estimated: bool = False  # whether any value is fractional
 
@@ -72,7 +74,8 @@ class Counts:
             if self.in_memory:
                 indptr = np.append(self.source.indptr[rows], self.source.indptr[-1:])
                 source = wrap_csr(self.source.data, self.source.indices, indptr, len(features))
-            return replace(self, source=source, samples=samples, depths=self.depths[rows], nonzeros=self.nonzeros[rows])
+            by_sample = {name: getattr(self, name)[rows] for name in ("depths", "nonzeros", "checksums")}
+            return replace(self, source=source, samples=samples, **by_sample)
         if self.in_memory:
             source = canonical(pick(self.source, rows, columns))
         elif in_order:
@@ -100,37 +103,18 @@ class Counts:
         return tally(source, self.samples.iloc[rows], self.features, self.layer, self.nonzeros[rows])[0]
 
     @cached_property
-    def checksums(self) -> np.ndarray:
-        """A number for each sample that changes if any of its counts does, for features in this order."""
-        weights = checksum_weights(self.shape[1])
-        return np.concatenate([chunk @ weights for _, chunk in self.chunks()])
-
-    @cached_property
-    def support(self) -> np.ndarray:
-        """Each feature's effective number of samples: how many equal ones would be as concentrated as its counts."""
-        sums, squares = np.zeros((2, self.shape[1]))
-        for span, chunk in self.chunks():
-            weights = 1 / np.maximum(self.depths[span], SHALLOW_DEPTH)
-            sums += weights @ chunk
-            squares += weights**2 @ chunk.astype(np.float64).power(2)
-        return np.divide(sums**2, squares, out=np.zeros_like(sums), where=squares > 0)
-
-    @cached_property
     def fingerprint(self) -> str:
         """A digest of the labels and the values, whatever their dtype or storage."""
-        columns, values, digest = hashlib.sha256(), hashlib.sha256(), hashlib.sha256()
-        for _, chunk in self.chunks():
-            columns.update(np.ascontiguousarray(chunk.indices, "<i4").data)
-            values.update(np.ascontiguousarray(chunk.data, "<f8").data)
+        digest = hashlib.sha256(np.array([self.depths, self.nonzeros, self.checksums], "<f8").tobytes())
         for labels in self.samples.index, self.features.index:
             digest.update(repr(labels.tolist()).encode())
-        digest.update(self.nonzeros.astype("<i8").tobytes() + columns.digest() + values.digest())
         return digest.hexdigest()
 
 
+@lru_cache(maxsize=4)
 def checksum_weights(n_features: int) -> np.ndarray:
     """Whole numbers, so that sums are exact in any order. RandomState gives the same ones in every version of NumPy."""
-    return np.random.RandomState(0).randint(1, 2**20, n_features, np.int64).astype(np.float64)
+    return np.random.RandomState(0).randint(1, 2**24, n_features, np.int64).astype(np.float64)
 
 
 class Cell(NamedTuple):
@@ -149,20 +133,31 @@ class Values:
 
 
 def tally(
-    source: Any, samples: pd.DataFrame, features: pd.DataFrame, layer: str | None, sizes: np.ndarray
+    source: Any,
+    samples: pd.DataFrame,
+    features: pd.DataFrame,
+    layer: str | None,
+    sizes: np.ndarray,
+    threads: int | None = 1,
 ) -> tuple[Counts, Values]:
     """Sum the margins and survey the values in one pass. ``sizes`` bounds the stored values of each row."""
-    depths, totals, nonzeros = np.zeros(len(samples)), np.zeros(len(features)), np.zeros(len(samples), np.int64)
+    by_sample, by_feature = np.zeros((3, len(samples))), np.zeros((3, len(features)))
     spans, values = cut_rows(sizes, CHUNK_SIZE), Values(0.0, 0, {})
-    for span, (row_sums, column_sums, lengths, seen) in zip(spans, map_rows(_survey, source, spans), strict=True):
-        depths[span], nonzeros[span] = row_sums, lengths
-        totals += column_sums
+    surveys = map_rows(_survey, source, spans, threads=threads)
+    for span, (row_sums, column_sums, seen) in zip(spans, surveys, strict=True):
+        by_sample[:, span] = row_sums
+        by_feature += column_sums
         first = {kind: cell._replace(row=cell.row + span.start) for kind, cell in seen.first.items()} | values.first
         values = Values(max(values.largest, seen.largest), values.n_fractional + seen.n_fractional, first)
-    return Counts(source, samples, features, depths, totals, nonzeros, layer, values.n_fractional > 0), values
+    (depths, nonzeros, checksums), (totals, shares, squared_shares) = by_sample, by_feature
+    with np.errstate(all="ignore"):
+        support = np.divide(shares**2, squared_shares, out=np.zeros(len(features)), where=squared_shares > 0)
+    margins = depths, totals, nonzeros.astype(np.int64), checksums, support
+    return Counts(source, samples, features, *margins, layer, values.n_fractional > 0), values
 
 
-def _survey(chunk: sparse.csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray, Values]:
+@np.errstate(all="ignore")  # values that are not counts are refused later
+def _survey(chunk: sparse.csr_array) -> tuple[list[np.ndarray], list[np.ndarray], Values]:
     data = chunk.data
     marks = {"negative": data < 0}
     if data.dtype.kind == "f":
@@ -174,7 +169,11 @@ def _survey(chunk: sparse.csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray
     }
     values = Values(float(data.max(initial=0)), int(np.count_nonzero(marks.get("fractional", 0))), first)
     exact = wrap_csr(data.astype(np.float64), chunk.indices, chunk.indptr, chunk.shape[1])
-    return exact @ np.ones(chunk.shape[1]), np.ones(chunk.shape[0]) @ exact, np.diff(chunk.indptr), values
+    depths, checksums = exact @ np.ones(chunk.shape[1]), exact @ checksum_weights(chunk.shape[1])
+    per_count = 1 / np.maximum(depths, SHALLOW_DEPTH)
+    totals, shares = np.ones(len(depths)) @ exact, per_count @ exact
+    exact.data **= 2
+    return [depths, np.diff(chunk.indptr), checksums], [totals, shares, per_count**2 @ exact], values
 
 
 def _unless_all(chosen: np.ndarray | None, size: int) -> np.ndarray | None:

@@ -1,6 +1,7 @@
 """Turn any accepted input into Counts, or refuse it."""
 
 import logging
+from dataclasses import replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,6 +14,7 @@ from .._errors import InputError, examples
 from ..labels import as_labels
 from ..limits import MAX_COUNT, MAX_FEATURES, MAX_SAMPLES
 from .layers import find_counts
+from .on_disk import StoredRows
 from .row_sources import CHUNK_SIZE, DaskSource, canonical, cut_rows, read_rows
 from .table import Counts, Values, tally
 
@@ -21,14 +23,18 @@ logger = logging.getLogger(__name__)
 CountsLike: TypeAlias = Counts | AnnData | pd.DataFrame | sparse.sparray | sparse.spmatrix | np.ndarray
 
 
-def as_counts(counts: CountsLike, *, layer: str | None = None, estimated: bool = False) -> Counts:
+def as_counts(
+    counts: CountsLike, *, layer: str | None = None, estimated: bool = False, threads: int | None = 1
+) -> Counts:
     """Validate any accepted input, leaving it unchanged. ``estimated`` admits any non-negative values."""
     if isinstance(counts, Counts):
         return counts
     if isinstance(counts, AnnData):
         # What `read` admitted as estimated counts stays admitted, unless scanpy has since logged it.
         record = counts.uns.get("topicbraid", {})
-        found = _from_anndata(counts, layer, estimated or bool(record.get("estimated") and "log1p" not in counts.uns))
+        found = _from_anndata(
+            counts, layer, estimated or bool(record.get("estimated") and "log1p" not in counts.uns), threads
+        )
         if "numeric" in record:
             found.samples.attrs["numeric"] = [str(name) for name in record["numeric"]]
         return found
@@ -36,7 +42,7 @@ def as_counts(counts: CountsLike, *, layer: str | None = None, estimated: bool =
         raise InputError(f"layer={layer!r} needs an AnnData, but the counts are a {type(counts).__name__}.")
     if isinstance(counts, pd.DataFrame):
         samples, features = pd.DataFrame(index=counts.index), pd.DataFrame(index=counts.columns)
-        return _validate(_frame_values(counts), samples, features, None, estimated)
+        return _validate(_frame_values(counts), samples, features, None, estimated, threads)
     if len(getattr(counts, "shape", ())) != 2:
         raise InputError(
             "Counts must be a two-dimensional AnnData, DataFrame, or SciPy or NumPy array, with samples in rows, "
@@ -44,7 +50,7 @@ def as_counts(counts: CountsLike, *, layer: str | None = None, estimated: bool =
         )
     check_shape(*counts.shape)
     samples, features = (pd.DataFrame(index=pd.RangeIndex(size)) for size in counts.shape)
-    return _validate(counts, samples, features, None, estimated)
+    return _validate(counts, samples, features, None, estimated, threads)
 
 
 def check_shape(n_samples: int, n_features: int) -> None:
@@ -58,7 +64,7 @@ def check_shape(n_samples: int, n_features: int) -> None:
         )
 
 
-def _from_anndata(adata: AnnData, layer: str | None, estimated: bool) -> Counts:
+def _from_anndata(adata: AnnData, layer: str | None, estimated: bool, threads: int | None) -> Counts:
     layers = {name: adata.layers[name] for name in adata.layers if name is not None}
     others = layers if adata.raw is None else layers | {"raw": layers.get("raw", adata.raw.X)}
     matrices, found = {"X": adata.X} | others, examples(others, 20)
@@ -69,7 +75,7 @@ def _from_anndata(adata: AnnData, layer: str | None, estimated: bool) -> Counts:
     try:
         if matrices[name] is None:
             raise InputError("X is absent.")
-        counts = _validate(matrices[name], adata.obs, features, name if name in others else None, estimated)
+        counts = _validate(matrices[name], adata.obs, features, name if name in others else None, estimated, threads)
     except InputError as error:
         if layer is None and others:
             raise InputError(f"{error} Name the counts' layer with layer= (found: {found}).") from None
@@ -92,12 +98,16 @@ def _frame_values(frame: pd.DataFrame) -> Any:
     return frame.to_numpy(dtype=float, na_value=np.nan) if values.dtype == object else values
 
 
-def _validate(matrix: Any, samples: pd.DataFrame, features: pd.DataFrame, layer: str | None, estimated: bool) -> Counts:
+def _validate(
+    matrix: Any, samples: pd.DataFrame, features: pd.DataFrame, layer: str | None, estimated: bool, threads: int | None
+) -> Counts:
     check_shape(*matrix.shape)
     if matrix.dtype.kind not in "biuf":
         raise InputError(f"{_place(layer)} holds {matrix.dtype} values, not numbers.")
     samples = samples.set_axis(as_labels(samples.index, "sample"))
     features = features.set_axis(as_labels(features.index, "feature"))
+    if isinstance(matrix, StoredRows) and matrix.counts is not None:  # a second pass over the file would find the same
+        return replace(matrix.counts, samples=samples, features=features, layer=layer)
     if isinstance(matrix, CSCDataset):
         raise InputError("This file stores its matrix by column, so rows cannot be streamed. Read it without backed=.")
     sizes = np.full(len(samples), len(features))
@@ -111,7 +121,7 @@ def _validate(matrix: Any, samples: pd.DataFrame, features: pd.DataFrame, layer:
     elif hasattr(matrix, "dask"):
         sizes = np.repeat(CHUNK_SIZE / np.maximum(matrix.chunks[0], 1), matrix.chunks[0])
         matrix = DaskSource.of(matrix)
-    counts, values = tally(matrix, samples, features, layer, sizes)
+    counts, values = tally(matrix, samples, features, layer, sizes, threads)
     _refuse_impossible(counts, values)
     if values.n_fractional and not estimated:
         _refuse_unless_estimated(counts, values)

@@ -1,6 +1,5 @@
 """Every diagnostic that applies to an ensemble, as plain tables, at a cost below that of fitting it."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -11,11 +10,12 @@ import pandas as pd
 
 from .._errors import InputError, warn
 from .._parallel import stop_if_cancelled
+from ..columns.kinds import is_batch_name, is_numeric, is_quantity
 from ..counts import CountsLike
 from ..features.taxonomy import feature_labels
 from ..model import Ensemble, TopicModel
 from ._arguments import Column, Columns, columns, matched
-from .association import associations, is_quantity
+from .association import associations
 from .default_checks import default_checks
 from .design import Design, References
 from .deviance import deviance
@@ -26,11 +26,9 @@ from .prevalence import prevalence_curve, prevalence_table
 from .summary import Evidence, leading_features, summary_table
 from .top_features import overall_frequencies
 
-BATCH_WORDS = re.compile(r"batch|(?<![a-z])(?:run|lane|plate|library|flowcell|kit|chemistry)(?![a-z])", re.IGNORECASE)
 N_FEATURES = 15
 N_GENE_SETS = 10
 INTERVAL_LEVEL = 0.9
-MOST_CODES = 12  # a numeric group with no more values than this holds codes, as for batches, and not quantities
 MOST_GROUPS = 200  # levels that get rows of prevalence and associations
 MOST_INTERVALS = 20_000  # samples
 MOST_NONZEROS = 50_000_000  # above this, only the K examined gets a pass over the counts
@@ -56,9 +54,9 @@ def examine(
     samples, threshold = chosen.samples, references.threshold
     subjects = None if design.subject is None else samples[design.subject]
     covariates = _covariates(samples, design.groups, design.time)
-    groupings = [values for values in covariates if not is_quantity(values)]
+    groupings = [values for values in covariates if not is_numeric(values)]
     batches = [samples[name] for name in design.batch]
-    batches = batches or [values for values in groupings if BATCH_WORDS.search(str(values.name))]
+    batches = batches or [values for values in groupings if is_batch_name(values.name)]
     screen = gather(
         chosen, found.frequencies, found.depths, subjects, batches, references.technical_sets, references.ambient
     )
@@ -135,9 +133,9 @@ def _covariates(samples: pd.DataFrame, groups: Columns, time: Column | None) -> 
         if n_levels < 2 or (n_levels > MOST_GROUPS and not is_quantity(given)):
             warn(f"The group {given.name!r} was left out: it needs 2 to {MOST_GROUPS} levels, and has {n_levels:,}.")
         else:
-            usable[given.name] = given.astype("category") if n_levels <= MOST_CODES else given
+            usable[given.name] = given if is_quantity(given) else given.astype("category")
     for given in columns(samples, time, "time"):
-        if is_quantity(given) and given.nunique() > 1:
+        if is_numeric(given) and given.nunique() > 1:
             usable.setdefault(given.name, given)
     return list(usable.values())
 
