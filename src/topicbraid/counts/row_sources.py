@@ -90,7 +90,9 @@ class _Selection:
             return pick(read_rows(self.source, span), None, self.columns)
         rows = self.rows[span]
         # Wanted rows may lie far apart, so bound how many unwanted ones are read with them.
-        groups = np.split(rows, np.flatnonzero(np.diff(rows // 4096)) + 1) if len(rows) else []
+        groups = (
+            np.split(rows, np.flatnonzero((np.diff(rows) > 64) | (np.diff(rows // 4096) > 0)) + 1) if len(rows) else []
+        )
         parts = [
             pick(read_rows(self.source, slice(int(group[0]), int(group[-1]) + 1)), group - group[0], self.columns)
             for group in groups

@@ -93,11 +93,13 @@ class Counts:
     def loaded(self) -> "Counts":
         return self if self.in_memory else replace(self, source=self.matrix)
 
-    def subsample(self, n: int, rng: np.random.Generator) -> "Counts":
-        """At most ``n`` random samples, in their order here, in memory."""
-        if n >= self.shape[0]:
+    def subsample(self, n: int, rng: np.random.Generator, among: np.ndarray | None = None) -> "Counts":
+        """At most ``n`` random samples, of all or of those in a mask, in their order here and in memory."""
+        rows = np.arange(self.shape[0]) if among is None else np.flatnonzero(among)
+        if n < len(rows):
+            rows = np.sort(rng.choice(rows, n, replace=False))
+        elif len(rows) == self.shape[0]:
             return self.loaded()
-        rows = np.sort(rng.choice(self.shape[0], n, replace=False))
         picked = select_lazily(self.source, rows, None)
         source = sparse.vstack([read_rows(picked, span) for span in cut_rows(self.nonzeros[rows], CHUNK_SIZE)], "csr")
         return tally(source, self.samples.iloc[rows], self.features, self.layer, self.nonzeros[rows])[0]
