@@ -6,10 +6,10 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Polygon
 
 from .._errors import InputError
+from ..columns.times import read_clock
 from ..labels import sample_column
 from . import canvas
-from .canvas import INK, LINE, shown
-from .periods import read_clock
+from .canvas import INK, LINE, SMALL, shown, widest, write
 from .styling import Names, Source, shown_levels, styled_model
 
 BARS_AN_INCH, MOST_GROUPS = 80, 300

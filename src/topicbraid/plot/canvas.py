@@ -1,5 +1,6 @@
 """Figures laid out in inches, with text that stays as typed. Matplotlib's layout engines are too slow for this."""
 
+import math
 import re
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
@@ -15,6 +16,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.legend import Legend
+from matplotlib.markers import TICKDOWN
 from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 from matplotlib.ticker import MaxNLocator
@@ -24,8 +26,10 @@ SIZE, SMALL = 8, 7  # points
 LINE = 0.135  # inches that a line of text needs
 INK, MUTED, RULE, WASH, ALERT = "#1a1a1a", "#595959", "#bdbdbd", "#f2f2f2", "#d55e00"
 MARGIN = 0.1
+PAGE = 6.9  # inches across, within the margins, that print at full size
 LONGEST_TEXT = 60
 AS_TYPED: dict[str, Any] = {"parse_math": False, "usetex": False}
+TICK_MARKS: dict[str, Any] = {"ls": "", "marker": TICKDOWN, "ms": 2.5, "mew": 0.6, "color": MUTED, "clip_on": False}
 
 _use_pyplot = ContextVar("use_pyplot", default=True)
 
@@ -73,6 +77,17 @@ def _reframe(figure: Figure, frame: Bbox) -> None:
 def panel(figure: Figure, left: float, top: float, width: float, height: float) -> Axes:
     """Add axes to a sheet, in inches from its top left."""
     return _styled(figure.add_axes((left, -top - height, width, height)))
+
+
+def lower(axes: Iterable[Axes], distance: float) -> None:
+    """Move panels down a sheet by this many inches."""
+    for ax in axes:
+        ax.set_position(ax.get_position().translated(0, -distance))
+
+
+def per_row(n: int, most: int) -> int:
+    """How many of ``n`` panels to put in a row, so that the rows are as few and as even as can be."""
+    return math.ceil(n / math.ceil(n / most))
 
 
 @contextmanager
