@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import topicbraid as tb
-from topicbraid.plot.periods import are_periods, read_clock
-from topicbraid.plot.timeseries_panels import FILLED
+from topicbraid.plot.periods import are_periods
+from topicbraid.plot.time_panels import FILLED
 
 
 def model_of(seed=0, **columns):
@@ -71,32 +71,23 @@ def test_periods_without_a_usual_order_are_not_shaded():
 
 
 @pytest.mark.parametrize(
-    "times",
+    ("times", "ticks"),
     [
-        ["10", "2", "03"],
-        pd.Categorical(["week 10", "week 2", "week 3"]),
-        ["day 10", "day -7", "day -1"],
-        ["2024-01-10", "2023-12-02", "2024-01-03"],
-        ["13/02/2024", "20/12/2023", "14/01/2024"],
-        pd.to_datetime(["2024-01-10", "2023-12-02", "2024-01-03"], utc=True),
-        pd.to_timedelta([10, 2, 3], unit="D"),
-        pd.array([10, 2, 3], dtype="Int64"),
-        pd.Categorical(["after", "before", "during"], ["before", "during", "after"], ordered=True),
+        (["week10", "baseline", "week2"], ["baseline", "week2", "week10"]),
+        (["2024-03", "2023-11", "2024-01"], ["2023-11", "2024-01", "2024-03"]),
+        (pd.to_datetime(["2024-01-10", "2023-10-20", "2024-03-03"], utc=True), ["2023-11", "2024-01", "2024-03"]),
     ],
 )
-def test_times_are_put_in_order_however_they_are_written(times, legible):
-    model = model_of(when=times)
-    assert list(read_clock(model.samples["when"]).times.argsort()) == [1, 2, 0]
-    legible(tb.plot.timeseries(model, time="when"))
+def test_the_axis_names_the_times_in_order(times, ticks, legible):
+    texts = legible(tb.plot.timeseries(model_of(when=times), time="when"))
+    assert [text for text in texts if text in ticks] == ticks
+    assert "Shading" not in " ".join(texts)
 
 
-def test_words_keep_the_samples_order():
-    assert read_clock(pd.Series(pd.Categorical(["pre", "day 1", "post"]))).steps == ("pre", "day 1", "post")
-
-
-def test_dates_that_read_two_ways_are_not_guessed():
-    with pytest.warns(tb.TopicbraidWarning, match="day or the month first"):
-        assert not read_clock(pd.Series(["01/02/2024", "02/01/2024", "03/04/2024"])).dated
+def test_chosen_subjects_are_drawn_one_by_one(legible):
+    who, day = np.divmod(np.arange(20 * 3), 3)
+    figure = tb.plot.timeseries(model_of(who=who, day=day), time="day", subject="who", subjects=range(5, 15))
+    assert [text for text in legible(figure) if text.startswith("who")] == [f"who: {n}" for n in range(5, 15)]
 
 
 def test_dated_periods_and_several_rows_of_panels(legible):

@@ -11,7 +11,7 @@ from .._errors import InputError
 from ..diagnostics._arguments import Columns
 from ..labels import positions
 from ..results import Results
-from .styling import Names, Source, Styled, setting, styled_model
+from .styling import Names, Source, Styled, setting, study_groups, styled_model
 from .time_course import Periods, time_course
 from .time_panels import draw_course
 
@@ -63,7 +63,7 @@ def timeseries(
     time, subject = setting(source, "time", time), setting(source, "subject", subject)
     if time is None:
         raise InputError("A time series needs time=, a metadata column or a Series indexed by sample.")
-    groups = setting(source, "groups", None) or ()
+    groups = study_groups(source)
     course = time_course(styled.model, time, subject, groups=groups, periods=periods, by=by, subjects=subjects)
     if intervals is None and isinstance(source, Results):
         intervals = _stored_intervals(source, styled)

@@ -62,7 +62,7 @@ def _explained(column: pd.Series, units: np.ndarray, memberships: np.ndarray) ->
 def with_arms(
     apart: list[pd.Series], groups: list[pd.Series], phases: pd.Series | None, times: np.ndarray, subjects: np.ndarray
 ) -> list[pd.Series]:
-    """Also keep apart subjects that differ in a group, or in the treatments that they ever had, while panels are few."""
+    """Add the groups that divide the subjects, by value or by the treatments ever had, while panels are few."""
     n_kinds = len(apart)
     for column in groups:
         if column.groupby(subjects).nunique().max() <= 1:

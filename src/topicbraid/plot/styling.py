@@ -10,6 +10,7 @@ import pandas as pd
 from .._errors import InputError, examples
 from ..alignment import Alignment, align
 from ..counts.record import plural
+from ..diagnostics.examination import BATCH_WORDS
 from ..diagnostics.top_features import top_features
 from ..labels import levels
 from ..model import Ensemble, TopicModel
@@ -85,6 +86,12 @@ def _find(alignment: Alignment, k: Any) -> Any:
 def setting(source: Source, name: str, given: Any) -> Any:
     """The given value, or else the one that an analysis was run with."""
     return source.settings.get(name) if given is None and isinstance(source, Results) else given
+
+
+def study_groups(source: Source) -> list[str]:
+    """An analysis's groups, less those that are batches."""
+    groups, batches = (setting(source, name, None) or () for name in ("groups", "batch"))
+    return [name for name in groups if name not in batches and not BATCH_WORDS.search(name)]
 
 
 def top_labels(model: TopicModel) -> dict[str, str]:

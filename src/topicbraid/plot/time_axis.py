@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 
 from ..columns.times import Clock
 from . import canvas
-from .canvas import MUTED, SMALL, shown, widest, write
+from .canvas import MUTED, SMALL, shown, widest
 
 SHADES = ("#d6d6d6", "#ededed")
 
@@ -29,16 +29,14 @@ def time_ticks(clock: Clock, low: float, high: float, n: int) -> list[tuple[floa
 
 
 def draw_time_axis(ax: Axes, clock: Clock) -> float:
-    """Mark and name the x axis, and give the inches that this takes."""
+    """Mark the x axis, and give the inches that this takes."""
     (low, high), width = ax.get_xlim(), canvas.inches(ax)[0]
     label = widest([clock.name(np.nanmax(np.abs(clock.times)))], SMALL)
     ticks = time_ticks(clock, low, high, int(np.clip(width / (label + 0.2), 3, 10)))
     places, texts = np.array([at for at, _ in ticks]), [text for _, text in ticks]
-    below = canvas.label_columns(ax, places, texts, color=MUTED)
     ax.set_xticks([])
     ax.plot(places, np.zeros(len(places)), transform=ax.get_xaxis_transform(), **canvas.TICK_MARKS)
-    write(ax, 0.5, 0, shown(clock.title), ax.transAxes, (0, -below), ha="center", va="top")
-    return below + canvas.LINE
+    return canvas.label_columns(ax, places, texts, color=MUTED)
 
 
 def draw_periods(ax: Axes, periods: pd.DataFrame) -> float:

@@ -17,7 +17,7 @@ from ..results import Results
 from .canvas import shown
 from .kept_apart import MOST_PANELS, MOST_PANELS_UNASKED, kinds_of_sample, n_panels, with_arms
 from .periods import NO_PERIODS, are_periods, given_periods, subject_periods, typical_periods
-from .styling import crossed_levels, shown_levels, styled_model, usable_rows
+from .styling import crossed_levels, shown_levels, study_groups, styled_model, usable_rows
 
 OWN_TIMES, POOLED_TIMES = 200, 40  # the most points in one subject's line, and in a mean; more are put in bins
 FEWEST_SUBJECTS = 3  # behind a point of a mean
@@ -72,7 +72,7 @@ def run_time_course(results: Results) -> TimeCourse | None:
     if settings.get("time") is None:
         return None
     try:
-        return time_course(model, settings["time"], settings.get("subject"), groups=settings.get("groups") or ())
+        return time_course(model, settings["time"], settings.get("subject"), groups=study_groups(results))
     except InputError:
         return None  # the figure gives the warning
 
@@ -87,7 +87,7 @@ def time_course(
     by: Columns = None,
     subjects: Iterable[Any] | None = None,
 ) -> TimeCourse:
-    """The arguments are those of `timeseries`. ``groups`` are an analysis's, and stand in for ``periods`` and ``by``."""
+    """The arguments are those of `timeseries`. An analysis's ``groups`` stand in for ``periods`` and ``by``."""
     who = pd.Series("", model.samples.index) if subject is None else sample_column(model.samples, subject, "subject")
     clock = read_clock(sample_column(model.samples, time, "time"), who)
     rows, notes = _chosen_rows(model, who, subjects, clock)
@@ -125,8 +125,9 @@ def time_course(
         panels.append(_panel(title, rows[own], times[own], codes[own], shading))
     if runs is not None and periods is not None and all(panel.periods.empty for panel in panels):
         warn("No periods are shaded, as no order of them is shared by most subjects. Pick some with subjects=.")
-    if runs is not None and any(panel.pooled and panel.periods["shaded"].any() for panel in panels):
-        notes.append("Shading: the usual order of periods, at their median timing.")
+    if phases is not None and (shaded := [panel for panel in panels if panel.periods["shaded"].any()]):
+        usual = ", in their usual order and at their median timing" if any(panel.pooled for panel in shaded) else ""
+        notes.append(f"Shading: periods of {shown(phases.name)}{usual}.")
     if mixed := [shown(column.name) for column in others if _mixes(column, panels, places, times)]:
         notes.append(f"Means run across the values of {', '.join(mixed)}.")
     return TimeCourse(clock, panels, notes)

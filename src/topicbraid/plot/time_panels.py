@@ -10,7 +10,7 @@ from matplotlib.path import Path
 from scipy.special import stdtrit
 
 from . import canvas
-from .canvas import LINE, MUTED, RULE, SMALL, widest, write
+from .canvas import LINE, MUTED, RULE, SMALL, shown, widest, write
 from .styling import Styled
 from .time_axis import draw_periods, draw_time_axis
 from .time_course import FEWEST_SUBJECTS, OWN_TIMES, Panel, TimeCourse, binned
@@ -44,21 +44,23 @@ def draw_course(styled: Styled, course: TimeCourse, bounds: np.ndarray | None) -
                     notes += _draw_subjects(ax, panel, course.clock.times[panel.rows], styled)
                 else:
                     notes += _draw_subject(ax, panel, course.clock.times[panel.rows], bounds, styled)
-            titles = [canvas.wrapped(_title(panel), width / 1.1) for panel in row]
+            titles = [_title(panel, width) for panel in row]
             for ax, title in zip(axes, titles, strict=True):
                 write(ax, 0.5, 1, title, ax.transAxes, (0, above + 0.05), ha="center", va="bottom", weight="bold")
             _name_lanes(axes[0], styled)
+            middle = (0.5 * (len(row) * (width + GAP) - GAP), -below)
+            write(axes[0], 0, 0, shown(course.clock.title), axes[0].transAxes, middle, ha="center", va="top")
             if start:
                 canvas.lower(axes, above + LINE * max(title.count("\n") + 1 for title in titles))
-            top = -axes[0].get_position().y0 + below + 0.25
+            top = -axes[0].get_position().y0 + below + 0.35
         text = " ".join(dict.fromkeys([*notes, *_sizes(panels), *course.notes]))
-        canvas.caption(axes[0], text, below + 0.1, per_row * width)
+        canvas.caption(axes[0], text, below + 0.25, per_row * width)
     return figure
 
 
-def _title(panel: Panel) -> str:
-    size = f"{len(np.unique(panel.subjects)):,} subjects"
-    return panel.title if not panel.pooled else f"{panel.title} ({size})" if panel.title else size
+def _title(panel: Panel, width: float) -> str:
+    parts = [*panel.title.split(", "), f"{len(np.unique(panel.subjects)):,} subjects" if panel.pooled else ""]
+    return "\n".join(canvas.wrapped(part, (width + GAP / 2) / 1.12) for part in parts if part)
 
 
 def _sizes(panels: list[Panel]) -> list[str]:
