@@ -31,7 +31,7 @@ def test_many_samples_make_small_figures_with_the_right_areas():
         pd.Categorical(["b", "a", None] * 8, ["unused", "b", "a"]),
         np.r_[np.linspace(0, 1, 22), np.nan, np.inf],
         pd.date_range("2024-01-01", periods=3, freq="h").repeat(8),
-        ["a", 1, 2.5] * 8,
+        ["pre", 1, 2.5] * 8,
     ],
 )
 def test_any_kind_of_column_can_group_or_order_the_samples(values, legible):

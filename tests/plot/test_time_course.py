@@ -79,7 +79,7 @@ def test_what_is_averaged_or_left_out_is_said():
 
 
 def test_subjects_that_share_no_time_are_put_in_bins():
-    samples = visits(10, 3).eval("day = 100 * day + who")
+    samples = visits(10, 3).eval("day = 50 * day**2 + who")
     model = model_of(samples, samples["day"] >= 200)
     (panel,) = time_course(model, "day", "who").panels
     assert list(panel.n_subjects) == [10] * 3

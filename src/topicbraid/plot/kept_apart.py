@@ -60,14 +60,14 @@ def _explained(column: pd.Series, units: np.ndarray, memberships: np.ndarray) ->
 
 
 def with_arms(
-    apart: list[pd.Series], groups: list[pd.Series], phases: pd.Series | None, times: np.ndarray, subjects: np.ndarray
+    apart: list[pd.Series], groups: list[pd.Series], times: np.ndarray, subjects: np.ndarray
 ) -> list[pd.Series]:
     """Add the groups that divide the subjects, by value or by the treatments ever had, while panels are few."""
     n_kinds = len(apart)
     for column in groups:
         if column.groupby(subjects).nunique().max() <= 1:
             arm = column.groupby(subjects).transform("first")
-        elif column is phases or are_periods(column, times, subjects):
+        elif are_periods(column, times, subjects):
             arm = pd.Series(subjects, column.index, name=column.name).map(
                 arms(subject_periods(column, times, subjects))
             )

@@ -69,8 +69,14 @@ def are_periods(column: pd.Series, times: np.ndarray, subjects: np.ndarray) -> b
     if runs["visits"].sum() > 1.05 * n_visits or not 1 < counts.max() <= MOST_PERIODS:
         return False
     # A value such as "none" or "before" marks a treatment, however few subjects had it and however briefly.
-    named = _has_untreated_value(runs["label"].unique())
-    return bool(named or ((counts > 1).mean() >= 1 / 3 and runs["visits"].mean() >= 2))
+    if _has_untreated_value(runs["label"].unique()):
+        return True
+    planned = counts.max() <= 3 and _schedules(runs).nunique() <= min(3, len(counts) / 2)
+    return bool((counts > 1).mean() >= 1 / 3 and (planned or runs["visits"].mean() >= 2))
+
+
+def _schedules(runs: pd.DataFrame) -> pd.Series:
+    return runs.groupby("subject")["label"].agg(tuple)
 
 
 def _has_untreated_value(labels: Iterable[str]) -> bool:
@@ -79,7 +85,8 @@ def _has_untreated_value(labels: Iterable[str]) -> bool:
 
 def arms(runs: pd.DataFrame) -> pd.Series:
     """Each subject's treatments in the order of their first use, or for one that had none, a phrase that says so."""
-    treated = runs[runs["treated"]].drop_duplicates(["subject", "label"])
+    treated = runs[runs["treated"]] if _has_untreated_value(runs["label"].unique()) else runs
+    treated = treated.drop_duplicates(["subject", "label"])
     given = treated.groupby("subject")["label"].agg(" → ".join).reindex(runs["subject"].unique())
     others = runs["label"][~runs["subject"].isin(treated["subject"])]
     return given.fillna(f"only {', '.join(others.unique())}")
@@ -87,7 +94,7 @@ def arms(runs: pd.DataFrame) -> pd.Series:
 
 def typical_periods(runs: pd.DataFrame) -> pd.DataFrame:
     """The median timing of the schedule that most of these subjects follow. It is empty if there is none such."""
-    followed = runs.groupby("subject")["label"].agg(tuple)
+    followed = _schedules(runs)
     codes = pd.factorize(followed)[0]
     usual = codes == np.bincount(codes).argmax()
     runs = runs[runs["subject"].isin(followed.index[usual & (usual.mean() > 0.5)])]

@@ -111,7 +111,7 @@ def time_course(
         if one_by_one and n_panels([who, *apart]) <= MOST_PANELS:
             apart = [who, *apart]
         else:
-            apart = with_arms(apart, others if phases is None else [phases, *others], phases, times, codes)
+            apart = with_arms(apart, others if phases is None else [phases, *others], times, codes)
     places, titles = crossed_levels(apart, len(rows), named=True)
     if len(titles) > MOST_PANELS:
         names = examples(column.name for column in apart)
