@@ -9,7 +9,7 @@ from .._errors import InputError
 from ..columns.times import read_clock
 from ..labels import sample_column
 from . import canvas
-from .canvas import INK, LINE, SMALL, shown, widest, write
+from .canvas import INK, LINE, shown
 from .styling import Names, Source, shown_levels, styled_model
 
 BARS_AN_INCH, MOST_GROUPS = 80, 300

@@ -9,8 +9,8 @@ import pandas as pd
 
 from .._errors import InputError, examples
 from ..alignment import Alignment, align
+from ..columns.kinds import is_batch_name
 from ..counts.record import plural
-from ..diagnostics.examination import BATCH_WORDS
 from ..diagnostics.top_features import top_features
 from ..labels import levels
 from ..model import Ensemble, TopicModel
@@ -91,7 +91,7 @@ def setting(source: Source, name: str, given: Any) -> Any:
 def study_groups(source: Source) -> list[str]:
     """An analysis's groups, less those that are batches."""
     groups, batches = (setting(source, name, None) or () for name in ("groups", "batch"))
-    return [name for name in groups if name not in batches and not BATCH_WORDS.search(name)]
+    return [name for name in groups if name not in batches and not is_batch_name(name)]
 
 
 def top_labels(model: TopicModel) -> dict[str, str]:
