@@ -119,9 +119,9 @@ def test_a_topic_with_no_mass_is_flagged(how, place):
 
 @each_method
 @pytest.mark.parametrize("share", [1e-5, 1e-9])
-def test_a_tiny_topic_keeps_its_mass(how, share):
+def test_a_tiny_topic_is_flagged_but_keeps_its_weights(how, share):
     alignment = tb.align([random_model(2), with_share(random_model(3), share), random_model(4)], **how)
-    assert not alignment.topics["no_mass"].any()
+    assert alignment.topics.loc[alignment.topics["no_mass"], "topic"].tolist() == ["k3_t2"]
     for side in "topic", "next_topic":
         assert_allclose(alignment.edges.loc[alignment.edges[side] == "k3_t2", "weight"].sum(), share, rtol=1e-4)
 
@@ -146,6 +146,44 @@ def test_models_of_one_k_keep_their_names_and_order():
     models = {"z": random_model(3, 1), "big": random_model(4), "a": random_model(3, 2)}
     assert tb.align(models).n_paths.index.tolist() == ["z", "a", "big"]
     assert list(tb.align(models.values()).models) == ["3_1", "3_2", "4"]
+
+
+def test_the_last_model_has_no_coherence_in_summaries():
+    alignment = tb.align([random_model(k) for k in (2, 3, 4)])
+    table = alignment.by_model().set_index("k")[["mean_coherence", "min_coherence"]]
+    assert table.loc[4].isna().all() and table.loc[[2, 3]].notna().all(axis=None)
+    assert alignment.topics["coherence"].notna().all()
+
+
+@each_method
+def test_ids_are_unique_among_models_of_one_k(how):
+    models = {"z": random_model(3, 1), "a": random_model(3, 2), "big": random_model(4)}
+    alignment = tb.align(models, **how)
+    ids = alignment.topics["topic"].tolist()
+    assert ids[2:7] == ["z_k3_t3", "a_k3_t1", "a_k3_t2", "a_k3_t3", "k4_t1"]
+    assert ids == [topic for model in alignment.models.values() for topic in model.topics.index]
+    assert_allclose(alignment.models["a"].memberships["a_k3_t2"], models["a"].memberships["k3_t2"])
+    assert {*alignment.edges["topic"], *alignment.edges["next_topic"], *alignment.memberships()["topic"]} == set(ids)
+    assert tb.align(alignment.models, **how).topics["topic"].tolist() == ids
+
+
+def test_another_tools_ids_are_unique_across_ks():
+    models = [tb.TopicModel(random_model(k).memberships.set_axis(list("abc")[:k], axis=1)) for k in (2, 3)]
+    assert tb.align(models).topics["topic"].tolist() == ["k2_a", "k2_b", "k3_a", "k3_b", "k3_c"]
+
+
+def test_transport_takes_other_samples_and_overlapping_features():
+    first = random_model(4)
+    order = [2, 0, 3, 1]
+    topics = first.topics.iloc[order, :3:-1].assign(extra=0.1).set_axis(list("abcd"))
+    memberships = first.memberships.iloc[:, order].set_axis(list("abcd"), axis=1).add_prefix("other", axis=0)
+    second = tb.TopicModel(memberships, topics.div(topics.sum(axis=1), axis=0))
+    edges = tb.align([first, second], method="transport").edges.query("weight_in > 0.999")
+    assert edges["next_topic"].tolist() == ["b", "d", "a", "c"]
+    with pytest.raises(tb.InputError, match="different samples need method='transport'"):
+        tb.align([first, second])
+    with pytest.raises(tb.InputError, match="Too few features are shared: 0"):
+        tb.align([first, tb.TopicModel(second.memberships, second.topics.add_prefix("x"))], method="transport")
 
 
 def test_product_weights_over_many_shuffled_samples():

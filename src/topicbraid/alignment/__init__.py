@@ -1,6 +1,6 @@
 """Follow topics from one model to the next."""
 
-from ._align import align, align_replicates
+from ._align import NO_MASS, align, align_replicates, has_no_mass
 from .alignment import Alignment
 
-__all__ = ["Alignment", "align", "align_replicates"]
+__all__ = ["NO_MASS", "Alignment", "align", "align_replicates", "has_no_mass"]

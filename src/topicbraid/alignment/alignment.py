@@ -20,7 +20,7 @@ class Alignment:
     Attributes
     ----------
     models : dict
-        The models by name, in order of K.
+        The models by name, in order of K. No two of their topics have the same ID.
     method : str
         "product" or "transport".
     reg : float
@@ -43,10 +43,22 @@ class Alignment:
         """The number of paths that pass through each model."""
         return self.topics.groupby("model", sort=False)["path"].nunique().rename("n_paths")
 
+    @property
+    def scored_topics(self) -> pd.DataFrame:
+        """`topics` without the last model's coherence, for curves and colours.
+
+        Each topic of the last model starts a path, and a new path has a coherence of 0 however sound its topic is.
+        """
+        is_last = self.topics["model"].isin(list(self.models)[-1:])
+        return self.topics.assign(coherence=self.topics["coherence"].mask(is_last))
+
     def by_model(self) -> pd.DataFrame:
-        """A row a model: ``model, k, n_paths``, and the mean and the lowest coherence and refinement of its topics."""
+        """A row a model: ``model, k, n_paths``, and the mean and the lowest coherence and refinement of its topics.
+
+        The last model has neither score.
+        """
         scores = {f"{how}_{score}": (score, how) for score in ("coherence", "refinement") for how in ("mean", "min")}
-        by_model = self.topics.groupby("model", sort=False)
+        by_model = self.scored_topics.groupby("model", sort=False)
         return by_model.agg(k=("topic", "size"), n_paths=("path", "nunique"), **scores).reset_index()
 
     def switching(self, model: Any, *, lookback: int = 2) -> pd.DataFrame:

@@ -26,14 +26,14 @@ def product_weights(memberships: list[np.ndarray], orders: list[np.ndarray | Non
     return weights / n_samples
 
 
-def transport_weights(topics: list[np.ndarray], shares: list[np.ndarray], reg: float) -> np.ndarray:
+def transport_weights(topics: list[np.ndarray], shares: list[np.ndarray], reg: float, threads: int) -> np.ndarray:
     """The cheapest plan that carries each model's shares onto each later model's."""
     from .transport import entropic_plan, exact_plans
 
     models = [_distinct(*model) for model in zip(topics, shares, strict=True)]
     pairs = list(combinations(range(len(models)), 2))
     problems = [
-        (jensen_shannon(first.topics, second.topics), first.mass, second.mass)
+        (jensen_shannon(first.topics, second.topics, threads), first.mass, second.mass)
         for first, second in combinations(models, 2)
     ]
     plans = [entropic_plan(*problem, reg) for problem in problems] if reg else exact_plans(problems)
