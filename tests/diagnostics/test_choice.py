@@ -4,7 +4,6 @@ import pytest
 from anndata import AnnData
 
 import topicbraid as tb
-from topicbraid.diagnostics.choice import agreement
 
 
 def small(n_samples=80, **options):
@@ -35,26 +34,6 @@ def test_chance_agreement_over_few_features_is_not_structure(seed):
     noise = np.random.default_rng(seed).multinomial(1000, np.arange(1, 7) / 21, 120)
     assert tb.choose_k(noise, range(1, 9)).k == 1
     assert tb.choose_k(tb.simulate.lda(120, 8, 3, topic_prior=0.5, rng=seed), range(1, 9)).k == 3
-
-
-def test_agreement_follows_its_definition():
-    rng = np.random.default_rng(0)
-    topics, scale = rng.dirichlet(np.ones(30), 4), rng.random(30)
-    noisy = 0.7 * topics + 0.3 * rng.dirichlet(np.ones(30), 4)
-
-    def residual(rows, at):
-        own, (base, *others) = rows[at] * scale, np.delete(rows, at, axis=0) * scale
-        span = (np.array(others) - base).T
-        rest = own - base - span @ np.linalg.lstsq(span, own - base)[0]
-        return rest / np.linalg.norm(rest)
-
-    def model(rows, shares=(0.25,) * 4):
-        return tb.TopicModel([shares], rows)
-
-    expected = min(residual(topics, at) @ residual(noisy, at) for at in range(4))
-    assert agreement(model(topics), model(noisy[[2, 0, 3, 1]]), scale) == pytest.approx(expected)
-    assert agreement(model(topics), model(topics, (0.012, 0.388, 0.3, 0.3)), scale) == 0
-    assert agreement(model(topics[[0, 0, 1, 2]]), model(topics[[0, 0, 1, 2]]), scale) == 0
 
 
 def test_topics_of_single_subjects_do_not_come_back_in_other_subjects():

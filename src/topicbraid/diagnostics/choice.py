@@ -1,26 +1,23 @@
-"""Suggest K by asking which topics come back in independent halves of the samples."""
+"""Suggest K by asking how many topics come back in independent halves of the samples."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtrit
 
 from .._parallel import serial_blas
-from ..counts import Counts, CountsLike, as_counts
-from ..labels import sample_column
-from ..limits import MAX_SAMPLES, check_whole
-from ..model import Ensemble, TopicModel
+from ..counts import CountsLike, as_counts
+from ..fitting import FitOptions, check_ks
+from ..limits import MAX_SAMPLES
 from ..model.notebook import html_summary
-
-Fit = Callable[[Counts, list[int], int], Ensemble]  # counts, Ks and a seed
+from .directions import ALIKE
+from .halves import NEIGHBOURS, HalfFits
 
 THRESHOLD = 0.35
-MIN_SUBJECTS = 10  # with fewer, two halves of whole subjects would not be samples of one population
-MIN_RELATIVE_SHARE = 0.05  # of an even share, 1/K
-SUBSAMPLE_SAMPLES = 10_000
-SUBSAMPLE_NONZEROS = 15_000_000
+RANGE_LEVEL = 0.99
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -30,31 +27,89 @@ class Choice:
     Attributes
     ----------
     k : int
-        The largest K whose agreement reaches the threshold, or else 1.
+        The suggested K, which is one of those tried, or else 1.
+    k_range : (int, int)
+        The lowest and highest K that the evidence does not separate from ``k``. Another seed may suggest any of them.
     table : DataFrame
-        A row a K: ``k``, ``agreement`` (the median over the splits), ``agreement_low`` and ``agreement_high`` (the
+        A row a K: ``k``, ``agreement`` (the mean over the splits), ``agreement_low`` and ``agreement_high`` (the
         lowest and highest), and ``heldout_log_likelihood`` per count. A K that was skipped has no agreement.
     notes : list of str
         How the samples were split, and what limits the suggestion.
     threshold : float
-        0.35, or more where the features outnumber the largest K by less than 32.
+        No K with less agreement is suggested: 0.35, or more where the features outnumber the largest K by less than 32.
+    at_limit : bool
+        Whether the halves point to the largest K tried or beyond, and a larger K could be tested.
+    tested_in : str
+        Where the topics had to come back, such as "other subjects". Empty in a run saved in storage format 1.
+    n_recurring : int or None
+        In an analysis, how many topics of the suggested model recur, by `replication`.
     """
 
     k: int
     table: pd.DataFrame
     notes: list[str]
     threshold: float = THRESHOLD
+    k_range: tuple[int, int] = (0, 0)
+    at_limit: bool = False
+    tested_in: str = ""
+    n_recurring: int | None = None
+
+    def __post_init__(self) -> None:
+        low, high = self.k_range  # a list when read from a file, and absent from format 1
+        object.__setattr__(self, "k_range", (low or self.k, high or self.k))
 
     @property
     def agreement(self) -> pd.Series:
         """By K, how well the least reproducible topic comes back, as a cosine. At K=1 it is 1 by definition."""
         return self.table.set_index("k")["agreement"].dropna()
 
+    @property
+    def headline(self) -> str:
+        """The answer in one sentence."""
+        where, (low, high) = self.tested_in or "both halves of the samples", self.k_range
+        if not (self.agreement.index > 1).any():
+            return "No K above 1 was tested, so nothing is known about the number of topics."
+        answer = f"K={self.k} is suggested"
+        if low < high:
+            answer += f" (the evidence does not separate K={low} to {high})"
+        if self.k == 1:
+            return f"{answer}: at no larger K tried did the topics reliably all come back in {where}."
+        if self.n_recurring is None:
+            found = f"about that many topics come back in {where}"
+        elif self.n_recurring == self.k:
+            found = f"{'both' if self.k == 2 else f'all {self.k}'} of its topics recur in {where}"
+        else:
+            found = f"{self.n_recurring} of its {self.k} topics recur{'s' if self.n_recurring == 1 else ''} in {where}"
+        return f"{answer}: {found}{', and there may be more' if self.at_limit else ''}."
+
+    @property
+    def method(self) -> str:
+        """How the suggestion was made, for a methods section."""
+        if not self.tested_in:
+            return (
+                "To choose K, we fitted each K to halves of the samples, matched the halves' topics one to one, and "
+                f"took the largest K at which the worst match had a median cosine of at least {self.threshold:g}, "
+                "or else 1."
+            )
+        return (
+            "To choose K, we repeatedly split the samples in two and fitted each half on its own. Topics were compared "
+            "by the cosine between their residuals from the other topics of their models. A topic came back if the "
+            f"other half had one with a cosine of at least {ALIKE:g} (more where features are few), in a model with "
+            f"up to {NEIGHBOURS} topics more or fewer. For each half we took the largest K at which every topic came "
+            "back. The suggested K is the mean of these, rounded, or else the next smaller K tried whose worst match "
+            f"averaged at least {self.threshold:g}. A topic of the full fit recurs if its cosine with a matching pair "
+            "of the halves' topics, and theirs with each other, reach the same bar on average."
+        )
+
+    def counting(self, replication: pd.DataFrame) -> Self:
+        """A copy whose headline says how many of the suggested model's topics recur."""
+        return replace(self, n_recurring=int(replication.loc[replication["k"] == self.k, "recurs"].sum()))
+
     def __repr__(self) -> str:
-        return f"Choice(suggested K={self.k}, agreement threshold {self.threshold:g})"
+        return f"Choice(suggested K={self.k}, k_range={self.k_range})"
 
     def _repr_html_(self) -> str:
-        return html_summary(self, self.table, self.notes)
+        return html_summary(self, self.table, [self.headline, *self.notes])
 
 
 @serial_blas()
@@ -63,16 +118,18 @@ def choose_k(
     ks: Iterable[int],
     *,
     subject: str | pd.Series | None = None,
+    independent: bool = False,
     rng: int = 0,
-    restarts: int = 2,
+    restarts: int = 1,
     max_samples: int | None = None,
     layer: str | None = None,
     estimated: bool = False,
+    threads: int | None = None,
     **options: Any,
 ) -> Choice:
-    """Suggest the largest number of topics that all come back in independent halves of the samples.
+    """Suggest the number of topics that come back in independent halves of the samples.
 
-    Real data have no true K, so read the whole curve. The answer is 1 where no structure comes back.
+    Real data have no true K, so read ``k_range`` and the whole curve. The answer is 1 where no structure comes back.
 
     Parameters
     ----------
@@ -82,168 +139,101 @@ def choose_k(
         Numbers of topics to try. Any above a quarter of the samples is skipped, as is any not below the number of
         features.
     subject : str or Series, optional
-        The unit that was sampled repeatedly. With ten or more, each subject stays whole in one half, so that a topic
-        must come back in other subjects. With fewer, each subject's samples are divided.
+        The unit that was sampled repeatedly. By default, a column that is plainly named so, such as "subject" or
+        "patient". With ten or more, each subject stays whole in one half, so that a topic must come back in other
+        subjects. With fewer, each subject's samples are divided.
+    independent : bool, default False
+        Do not look for a subject column.
     rng : int, default 0
         Seeds the splits and the fits.
-    restarts : int, default 2
-        Starts for each fit. With 1, halves of real data often reach different optima, and too few topics come back.
+    restarts : int, default 1
+        Starts for each half. Each begins with spare topics, so one is usually enough.
     max_samples : int, optional
         Use a random subsample of this size. By default, at most 10,000 samples and about 15 million non-zeros.
-    layer, estimated, **options
-        As in `sweep`: ``threads``, ``alpha``, ``eta`` and so on.
+    layer, estimated, threads, **options
+        As in `sweep`: ``depth_cap``, ``balance``, ``correct``, ``alpha`` and so on. The halves are small, so they are
+        fitted here even with a ``client``.
 
     Returns
     -------
     Choice
     """
-    from ..fitting import FitOptions, check_ks, fit_models
-
-    check_whole("rng", rng, 0)
     ks = check_ks(ks, MAX_SAMPLES)
-    draws = np.random.default_rng(rng)
-    found = as_counts(counts, layer=layer, estimated=estimated)
-    found, notes = _subsample(found.select(found.depths > 0), max_samples, draws)
-    subjects = None if subject is None else sample_column(found.samples, subject, "subject")
-    splits, how = _splits(found.shape[0], subjects, draws)
-    n_features = int(np.count_nonzero(found.totals))
-    largest = min(found.shape[0] // 4, n_features - 1, *(min(half.sum(), (~half).sum()) for half in splits))
-    tried = [k for k in ks if 1 < k <= largest]
-
-    resources = {name: options.pop(name) for name in ("threads", "client", "on_fit") if name in options}
-
-    def fit(part: Counts, ks: list[int], seed: int) -> Ensemble:
-        return fit_models(part, ks, FitOptions(int(seed), restarts, **options), **resources)
-
-    by_split = pd.DataFrame([_compare_halves(found, half, tried, draws, fit) for half in splits], dtype=float)
-    heldout = _heldout(found, ks, draws, fit)
-    by_split[1] = 1.0
-    columns = {"agreement": by_split.median(), "agreement_low": by_split.min(), "agreement_high": by_split.max()}
-    table = pd.DataFrame(columns | {"heldout_log_likelihood": heldout}, pd.Index(ks, name="k"), dtype=float)
-    # Unrelated directions in d dimensions have cosines of about 1/√d, and a topic's residual has D − K + 1 to lie in.
-    dimensions = n_features - max(tried, default=1) + 1
-    threshold = round(float(np.clip(2 / np.sqrt(dimensions), THRESHOLD, 0.95)), 2)
-    k = int(max(table.index[table["agreement"] >= threshold], default=1))
-    caveats = _caveats(k, table, tried, threshold, f"{found.shape[0]:,} samples of {n_features:,} features")
-    return Choice(k, table.reset_index(), [*notes, *how, *caveats], threshold)
-
-
-def agreement(first: TopicModel, second: TopicModel, scale: np.ndarray) -> float:
-    """The worst cosine between what the two models' topics alone contribute, matched one to one.
-
-    ``scale`` weighs each feature, and is 0 for those to leave out.
-    """
-    from scipy.optimize import linear_sum_assignment
-
-    if min(first.shares.min(), second.shares.min()) < MIN_RELATIVE_SHARE / first.k:
-        return 0.0
-    own_first, own_second = (
-        _own_directions(model.require_topics("agreement").to_numpy()[:, scale > 0] * scale[scale > 0])
-        for model in (first, second)
+    fit_options = FitOptions(rng=rng, **{name: options[name] for name in options.keys() - {"client", "on_fit"}})
+    halves = HalfFits(
+        as_counts(counts, layer=layer, estimated=estimated, threads=threads),
+        fit_options,
+        subject=subject,
+        independent=independent,
+        restarts=restarts,
+        max_samples=max_samples,
+        threads=threads,
     )
-    cosines = own_first @ own_second.T
-    return float(np.clip(cosines[linear_sum_assignment(cosines, maximize=True)].min(), 0, 1))
+    return choose(halves, ks)
 
 
-def _own_directions(topics: np.ndarray) -> np.ndarray:
-    """The direction of each row's residual from the nearest affine combination of the other rows."""
-    # That residual is normal to the simplex's opposite face, as is the matching column of the pseudo-inverse.
-    left, values, right = np.linalg.svd(topics - topics.mean(axis=0), full_matrices=False)
-    rank = len(topics) - 1
-    if len(values) < rank or values[rank - 1] <= 1e-9 * np.linalg.norm(topics):
-        return np.zeros_like(topics)  # some topic is a blend of the others
-    normals = left[:, :rank] / values[:rank]
-    return normals / np.linalg.norm(normals, axis=1, keepdims=True) @ right[:rank]
+def choose(halves: HalfFits, ks: list[int]) -> Choice:
+    """The result of `choose_k`, from half-fits that may be shared with replication. ``ks`` is sorted."""
+    tried, splits = halves.testable(ks), halves.splits(ks)
+    by_split, estimates = pd.DataFrame({1: [1.0]}), np.ones(3, int)
+    if splits:
+        worst = halves.worst_cosines(splits)
+        by_split = worst.groupby(worst.index // 2).mean().join(by_split)
+        estimates = _mean_with_interval(halves.votes(worst))
+    columns = {"agreement": by_split.mean(), "agreement_low": by_split.min(), "agreement_high": by_split.max()}
+    table = pd.DataFrame(
+        columns | {"heldout_log_likelihood": _heldout(halves, ks)}, pd.Index(ks, name="k"), dtype=float
+    )
+
+    # Unrelated directions in d dimensions have cosines of about 1/√d, and a topic's residual has D − K + 1 to lie in.
+    dimensions = halves.n_features - max(tried, default=1) + 1
+    threshold = round(float(np.clip(2 / np.sqrt(dimensions), THRESHOLD, 0.95)), 2)
+    agreeing = [k for k in tried if table.loc[k, "agreement"] >= threshold]
+    lowest, estimate, highest = estimates.tolist()
+    k = max((k for k in agreeing if k <= estimate), default=1)
+    alike = [k, *(other for other in [1, *tried] if lowest <= other <= highest)]
+    at_limit = bool(tried) and estimate >= tried[-1] and tried[-1] < halves.largest_k
+    choice = Choice(k, table.reset_index(), [], threshold, (min(alike), max(alike)), at_limit, halves.tested_in)
+    return replace(choice, notes=[*halves.describe(len(splits)), *_caveats(choice, halves, tried, estimate)])
 
 
-def _compare_halves(
-    counts: Counts, half: np.ndarray, ks: list[int], draws: np.random.Generator, fit: Fit
-) -> dict[int, float]:
-    seeds = draws.integers(2**31, size=2)
-    if not ks:
-        return {}
-    halves = counts.select(half), counts.select(~half)
-    first, second = (fit(part, ks, seed) for part, seed in zip(halves, seeds, strict=True))
-    in_both = (halves[0].totals > 0) & (halves[1].totals > 0)
-    scale = np.divide(1, np.sqrt(counts.frequencies), out=np.zeros(len(in_both)), where=in_both)
-    return {k: agreement(first[k], second[k], scale) for k in ks}
-
-
-def _heldout(counts: Counts, ks: list[int], draws: np.random.Generator, fit: Fit) -> dict[int, float]:
+def _heldout(halves: HalfFits, ks: list[int]) -> dict[int, float]:
+    from ..fitting import fit_models
     from ..fitting.heldout import heldout_score, split_counts
 
-    train, test = split_counts(counts, draws)
+    train, test = split_counts(halves.counts, halves.rng(4))
     ks = [k for k in ks if k <= train.shape[0]]
     if not ks or not test.sum():
         return {}
-    ensemble = fit(train, ks, int(draws.integers(2**31)))
+    ensemble = fit_models(train, ks, replace(halves.options, restarts=1), threads=halves.threads)
     return {k: heldout_score(model, train, test) for k, model in ensemble.items()}
 
 
-def _subsample(counts: Counts, max_samples: int | None, draws: np.random.Generator) -> tuple[Counts, list[str]]:
-    if max_samples is None:
-        max_samples = min(SUBSAMPLE_SAMPLES, int(SUBSAMPLE_NONZEROS / counts.nonzeros.mean()) + 8)
-    check_whole("max_samples", max_samples, 8)
-    if max_samples >= counts.shape[0]:
-        return counts.loaded(), []
-    note = (
-        f"K was chosen on a random {max_samples:,} of the {counts.shape[0]:,} samples, "
-        "so topics that only a few samples have may be missed."
-    )
-    return counts.subsample(max_samples, draws), [note]
+def _mean_with_interval(votes: np.ndarray) -> np.ndarray:
+    """The lower bound, the mean and the upper bound, rounded. A split's two votes are not independent."""
+    by_split = votes.reshape(-1, 2).mean(axis=1)
+    margin = stdtrit(len(by_split) - 1, (1 + RANGE_LEVEL) / 2) * by_split.std(ddof=1) / np.sqrt(len(by_split))
+    return np.rint(by_split.mean() + np.array([-margin, 0, margin])).astype(int)
 
 
-def _splits(
-    n_samples: int, subjects: pd.Series | None, draws: np.random.Generator
-) -> tuple[list[np.ndarray], list[str]]:
-    """Masks of each split's first half, and sentences on how they were made."""
-    if subjects is None:
-        splits = [_split_within(np.zeros(n_samples), draws) for _ in range(3)]
-        return splits, ["The samples were split in two at random, 3 times, as if they were independent."]
-    codes, n_subjects = pd.factorize(subjects, use_na_sentinel=False)[0], subjects.nunique()
-    if n_subjects >= MIN_SUBJECTS:
-        split, how = _split_between, f"The {n_subjects:,} subjects were split in two, 5 times, keeping each one whole."
-    else:
-        split, how = (
-            _split_within,
-            f"The samples were split in two within each subject, 5 times, as there are fewer than {MIN_SUBJECTS} "
-            f"subjects ({n_subjects}). So a topic may belong to one subject alone.",
+def _caveats(choice: Choice, halves: HalfFits, tried: list[int], estimate: int) -> list[str]:
+    k, caveats = choice.k, []
+    if choice.threshold > THRESHOLD:
+        caveats.append(
+            f"Topics over so few features agree by chance, so the threshold was raised to {choice.threshold:g}."
         )
-    notes = [how]
-    if subjects.hasnans:
-        notes.append(f"The {subjects.isna().sum():,} sample(s) with no subject were treated as one.")
-    return [split(codes, draws) for _ in range(5)], notes
-
-
-def _split_within(groups: np.ndarray, draws: np.random.Generator) -> np.ndarray:
-    half = np.zeros(len(groups), bool)
-    half[np.lexsort([draws.random(len(groups)), groups])[::2]] = True
-    return half
-
-
-def _split_between(groups: np.ndarray, draws: np.random.Generator) -> np.ndarray:
-    """Shuffle the groups, and cut where the numbers of samples are most even."""
-    places = draws.permutation(groups.max() + 1)[groups]
-    return places <= np.abs(np.cumsum(np.bincount(places))[:-1] - len(groups) / 2).argmin()
-
-
-def _caveats(k: int, table: pd.DataFrame, tried: list[int], threshold: float, size: str) -> list[str]:
-    caveats = []
-    if threshold > THRESHOLD:
-        caveats.append(f"Topics over so few features agree by chance, so the threshold was raised to {threshold:g}.")
-    if len(skipped := table.index[table["agreement"].isna()]):
-        caveats.append(f"K={skipped[0]} and above were skipped: {size} are too few to test them.")
+    if len(skipped := choice.table.loc[choice.table["agreement"].isna(), "k"]):
+        size = f"{halves.counts.shape[0]:,} samples of {halves.n_features:,} features"
+        caveats.append(f"K={skipped.min()} and above were skipped: {size} are too few to test them.")
     if not tried:
-        caveats.append("No K above 1 was tested, so K=1 says nothing about the data's structure.")
-    elif k == tried[-1]:
+        return caveats
+    if k == tried[-1]:
         caveats.append(f"K={k} is the largest K tested, so the data may support more topics.")
+    elif estimate > k and estimate not in tried:
+        caveats.append(f"The halves point to about K={estimate}, which was not among the Ks tried.")
     elif k == 1:
         caveats.append(
-            "At no K tested did all the topics come back in both halves. There may be no shared structure, too few "
-            f"samples to show it, a few odd samples that take a topic each, or many more than {tried[-1]} topics."
+            "There may be no shared structure, too few samples to show it, a few odd samples that take a topic each, "
+            f"or many more than {tried[-1]} topics."
         )
-    if tried and k + 1 not in tried and k != tried[-1]:
-        caveats.append(f"K={k + 1} was not tested, so the data may support more than K={k}.")
-    if k > 1 and table.loc[k, "agreement_low"] < threshold:
-        caveats.append(f"At K={k}, the topics did not all come back in every split, so the suggestion is not firm.")
     return caveats

@@ -1,0 +1,37 @@
+"""What sets a topic apart from the others of its model, as a direction that cosines can compare."""
+
+import numpy as np
+from scipy.special import betaincinv
+
+ALIKE = 0.5  # the cosine from which two directions count as the same topic
+CHANCE = 0.05
+MIN_RELATIVE_SHARE = 0.05  # of an even share, 1/K
+MIN_PEAK = 0.25  # the membership of some sample, for a topic with less than that share
+
+
+def own_directions(topics: np.ndarray, memberships: np.ndarray, frequencies: np.ndarray) -> np.ndarray:
+    """Each topic's residual from the nearest affine combination of the others, scaled to length 1.
+
+    Features are first divided by the square root of their frequency, which gives them equal counting noise. A topic
+    that is a blend of the others, or so nearly empty that the prior shapes it, gets zeros.
+    """
+    k, scaled = len(topics), topics / np.sqrt(frequencies)
+    centred = scaled - scaled.mean(axis=0)
+    gram = centred @ centred.T
+    # Each residual is normal to the opposite face of the topics' simplex, as is that row of the pseudo-inverse.
+    inverse = np.linalg.inv(gram + 1e-10 * np.vdot(scaled, scaled) * np.eye(k))
+    is_blend = (inverse * gram).sum(axis=1) < 1 - 1 / k - 1e-3  # the diagonal of the hat matrix
+    is_empty = (memberships.mean(axis=0) < MIN_RELATIVE_SHARE / k) & (memberships.max(axis=0) < MIN_PEAK)
+    return unit_rows(inverse @ centred * ~(is_blend | is_empty)[:, None])
+
+
+def unit_rows(rows: np.ndarray) -> np.ndarray:
+    lengths = np.linalg.norm(rows, axis=1, keepdims=True)
+    return np.divide(rows, lengths, out=np.zeros_like(rows), where=lengths > 0)
+
+
+def needed_cosine(n_dimensions: int, n_candidates: int) -> float:
+    """`ALIKE` or, in few dimensions, what the best of so many random directions exceeds only one time in twenty."""
+    # The squared cosine of a random direction follows Beta(1/2, (d − 1)/2), and half of the cosines are negative.
+    squared = betaincinv(0.5, max(n_dimensions - 1, 1) / 2, 1 - 2 * CHANCE / n_candidates)
+    return max(ALIKE, float(np.sqrt(squared)))

@@ -1,0 +1,205 @@
+"""Split the samples in two, many times, and fit each half on its own, for replication and the choice of K."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from .._parallel import map_threads, thread_count
+from ..columns.kinds import subject_column
+from ..counts import Counts
+from ..fitting import FitOptions
+from ..labels import sample_column
+from ..limits import check_whole
+from .directions import needed_cosine, own_directions
+
+if TYPE_CHECKING:
+    from ..fitting.ladder import PooledCounts
+
+NEIGHBOURS = 2  # a topic is looked for in the other half's models from K − 2 to K + 2
+MIN_SUBJECTS = 10  # with fewer, two halves of whole subjects would not be samples of one population
+SUBSAMPLE_SAMPLES = 10_000
+SUBSAMPLE_NONZEROS = 15_000_000
+FEWEST_SPLITS, MOST_SPLITS = 5, 32
+WORK = 11_000_000  # splits × non-zeros of the pooled counts, where the fewest splits give no clear answer
+CHEAP_K = 24  # past this, the work allowed falls as K grows
+CLEAR_MARGIN = 0.2
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """The own directions of the two halves' topics, with a row for each topic of each K."""
+
+    first: np.ndarray
+    second: np.ndarray
+    ks: np.ndarray  # each row's K
+
+    @cached_property
+    def cosines(self) -> np.ndarray:
+        return self.first @ self.second.T
+
+    def near(self, k: int) -> slice:
+        return slice(*np.searchsorted(self.ks, [k - NEIGHBOURS, k + NEIGHBOURS + 1]))
+
+    def worst(self, k: int) -> tuple[float, float]:
+        """For each half's model of this K, the cosine of the topic that the other half matches least well."""
+        own, near = self.ks == k, self.near(k)
+        return self.cosines[own, near].max(axis=1).min(), self.cosines[near, own].max(axis=0).min()
+
+
+class HalfFits:
+    """The half-fits of one analysis. Each is made when it is first needed, and depends on the seed alone."""
+
+    def __init__(
+        self,
+        counts: Counts,
+        options: FitOptions,
+        *,
+        subject: str | pd.Series | None = None,
+        independent: bool = False,
+        restarts: int = 1,
+        max_samples: int | None = None,
+        threads: int | None = None,
+    ) -> None:
+        check_whole("restarts", restarts, 1)
+        self.options, self.restarts, self.threads = options, restarts, thread_count(threads)
+        self._notes: list[str] = []
+        if subject is None and not independent and (subject := subject_column(counts.samples)) is not None:
+            self._notes.append(
+                f"The column {subject!r} was taken as the subject. If the samples are independent, "
+                "pass independent=True, or --independent."
+            )
+        self.counts = self._subsample(counts.select(counts.depths > 0), max_samples)
+        self.subjects = None if subject is None else sample_column(self.counts.samples, subject, "subject")
+        self.masks = [self._draw_half(self.rng(1, split)) for split in range(MOST_SPLITS)]
+        self.n_features = int(np.count_nonzero(self.counts.totals))
+        smallest_half = min(min(mask.sum(), (~mask).sum()) for mask in self.masks)
+        self.largest_k = int(min(self.counts.shape[0] // 4, self.n_features - 1, smallest_half))
+        self._directions: dict[tuple[int, int, range], np.ndarray] = {}
+
+    def rng(self, *key: int) -> np.random.Generator:
+        return np.random.default_rng(np.random.SeedSequence(self.options.rng, spawn_key=key))
+
+    @property
+    def keeps_subjects_whole(self) -> bool:
+        return self.subjects is not None and self.subjects.nunique() >= MIN_SUBJECTS
+
+    @property
+    def tested_in(self) -> str:
+        """Where a topic has to come back, in words."""
+        if self.subjects is None:
+            return "other samples"
+        return "other subjects" if self.keeps_subjects_whole else "other samples of the same subjects"
+
+    def describe(self, n_splits: int) -> list[str]:
+        """Sentences on how the samples were split."""
+        if self.subjects is None:
+            how = [f"The samples were split in two at random, {n_splits} times, as if they were independent."]
+        elif self.keeps_subjects_whole:
+            how = [
+                f"The {self.subjects.nunique():,} subjects were split in two, {n_splits} times, keeping each one whole."
+            ]
+        else:
+            how = [
+                f"The samples were split in two within each subject, {n_splits} times, as there are fewer than "
+                f"{MIN_SUBJECTS} subjects ({self.subjects.nunique()}). So a topic may belong to one subject alone."
+            ]
+        if self.subjects is not None and self.subjects.hasnans:
+            how.append(f"The {self.subjects.isna().sum():,} sample(s) with no subject were treated as one.")
+        return [*self._notes, *how] if n_splits else []
+
+    @cached_property
+    def pooled(self) -> "PooledCounts":
+        from ..fitting.ladder import PooledCounts
+
+        return PooledCounts.of(self.counts, self.options, self.rng(2))
+
+    @cached_property
+    def frequencies(self) -> np.ndarray:
+        """Of the pooled columns."""
+        totals = self.pooled.matrix.sum(axis=0) + 1
+        return totals / totals.sum()
+
+    def testable(self, ks: Iterable[int]) -> list[int]:
+        return [k for k in ks if 1 < k <= self.largest_k]
+
+    def needed_cosine(self, k: int) -> float:
+        """The cosine from which a topic of this K counts as coming back."""
+        return needed_cosine(self.n_features - k + 1, sum(self._near(k)))
+
+    def splits(self, ks: Iterable[int]) -> list[Split]:
+        """Splits that hold the testable Ks and their neighbours: few if they give a clear answer, or else many."""
+        from ..fitting.ladder import ladder_of
+
+        whole = dict.fromkeys(ladder_of(near) for k in self.testable(sorted(ks)) for near in self._near(k))
+        if not whole:
+            return []
+        ladders = [range(ladder.start, min(ladder.stop, self.largest_k + 1)) for ladder in whole]
+        splits = self._fit(FEWEST_SPLITS, ladders)
+        if self._is_clear(splits):
+            return splits
+        affordable = WORK / self.pooled.matrix.nnz * min(1, CHEAP_K / ladders[-1][-1])
+        return self._fit(int(np.clip(affordable, FEWEST_SPLITS, MOST_SPLITS)), ladders)
+
+    def worst_cosines(self, splits: list[Split]) -> pd.DataFrame:
+        """`Split.worst`, with a row for each half and a column for each K."""
+        ks = np.unique(splits[0].ks).tolist()
+        return pd.DataFrame({k: np.ravel([split.worst(k) for split in splits]) for k in ks}, dtype=float).clip(0, 1)
+
+    def votes(self, worst: pd.DataFrame) -> np.ndarray:
+        """For each half, the largest K at which all its topics come back; or else one below the Ks fitted."""
+        passes = worst >= [self.needed_cosine(k) for k in worst.columns]
+        return np.where(passes, worst.columns, worst.columns[0] - 1).max(axis=1)
+
+    def _is_clear(self, splits: list[Split]) -> bool:
+        worst = self.worst_cosines(splits)
+        vote, *others = np.unique(self.votes(worst))
+        margins = [abs(worst[k].mean() - self.needed_cosine(k)) for k in worst.columns if k >= vote]
+        return not others and min(margins) > CLEAR_MARGIN
+
+    def _near(self, k: int) -> range:
+        return range(max(2, k - NEIGHBOURS), min(k + NEIGHBOURS, self.largest_k) + 1)
+
+    def _fit(self, n_splits: int, ladders: list[range]) -> list[Split]:
+        pooled, frequencies = self.pooled, self.frequencies
+
+        def fit_half(task: tuple[int, int, range]) -> np.ndarray:
+            split, side, ladder = task
+            rng = self.rng(3, split, side, ladder.start)
+            fits = pooled.descend(self.masks[split] == side, ladder, rng, self.restarts)
+            directions = [own_directions(fits[k].topics, fits[k].memberships, frequencies) for k in ladder]
+            return np.concatenate(directions, dtype=np.float32)
+
+        def directions(split: int, side: int) -> np.ndarray:
+            return np.concatenate([self._directions[split, side, ladder] for ladder in ladders])
+
+        tasks = [task for task in product(range(n_splits), (0, 1), ladders) if task not in self._directions]
+        self._directions.update(zip(tasks, map_threads(fit_half, tasks, self.threads), strict=True))
+        ks = np.concatenate([np.repeat(ladder, ladder) for ladder in ladders])
+        return [Split(directions(split, 0), directions(split, 1), ks) for split in range(n_splits)]
+
+    def _subsample(self, counts: Counts, max_samples: int | None) -> Counts:
+        if max_samples is None:
+            max_samples = min(SUBSAMPLE_SAMPLES, int(SUBSAMPLE_NONZEROS / counts.nonzeros.mean()) + 8)
+        check_whole("max_samples", max_samples, 8)
+        if max_samples < counts.shape[0]:
+            self._notes.append(
+                f"The halves were drawn from a random {max_samples:,} of the {counts.shape[0]:,} samples, "
+                "so topics that only a few samples have may be missed."
+            )
+        return counts.subsample(max_samples, self.rng(0))
+
+    def _draw_half(self, rng: np.random.Generator) -> np.ndarray:
+        """A mask of the samples in one half."""
+        n = self.counts.shape[0]
+        groups = np.zeros(n, int) if self.subjects is None else pd.factorize(self.subjects, use_na_sentinel=False)[0]
+        places = rng.permutation(groups.max() + 1)[groups]
+        if self.keeps_subjects_whole:  # cut the shuffled subjects where the numbers of samples are most even
+            return places <= np.abs(np.cumsum(np.bincount(places))[:-1] - n / 2).argmin()
+        half = np.zeros(n, bool)
+        half[np.lexsort([rng.random(n), places])[::2]] = True
+        return half

@@ -1,0 +1,115 @@
+"""Whether each topic comes back in independent halves of the samples."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+
+from .._errors import InputError
+from .._parallel import serial_blas
+from ..counts import CountsLike
+from ..fitting import FitOptions
+from ..labels import positions
+from ..model import TopicModel
+from .directions import own_directions
+from .halves import HalfFits, Split
+
+LEVEL = 0.95
+
+
+@serial_blas()
+def replication(
+    ensemble: Mapping[Any, TopicModel] | TopicModel,
+    counts: CountsLike,
+    *,
+    subject: str | pd.Series | None = None,
+    rng: int = 0,
+    independent: bool = False,
+    max_samples: int | None = None,
+    layer: str | None = None,
+    threads: int | None = None,
+) -> pd.DataFrame:
+    """Score how well each topic comes back in both of two independent halves of the samples.
+
+    The halves are fitted with the models' own priors, weights and batch correction. A topic that comes back may still
+    be an artefact, such as a batch.
+
+    Parameters
+    ----------
+    ensemble : Ensemble, mapping from name to TopicModel, or TopicModel
+    counts : AnnData, DataFrame or array of shape (n_samples, n_features)
+        The raw counts that the models were fitted to.
+    subject, rng, independent, max_samples, layer, threads
+        As in `choose_k`.
+
+    Returns
+    -------
+    DataFrame
+        A row a topic: ``model``, ``topic``, ``k``, ``replication`` (a cosine from 0 to 1, averaged over the splits),
+        ``low`` and ``high`` (the 95% interval of that mean), and ``recurs`` (whether it is at least 0.5, or more
+        where features are few). They are missing for a K too large to test. ``attrs["notes"]`` says how the samples
+        were split.
+    """
+    models = {ensemble.k: ensemble} if isinstance(ensemble, TopicModel) else ensemble
+    if not isinstance(models, Mapping) or not models or not all(isinstance(m, TopicModel) for m in models.values()):
+        raise InputError(f"replication needs the result of sweep or fit, not this {type(ensemble).__name__}.")
+    first = next(iter(models.values()))
+    first.require_topics("replication")
+    if first.memberships.empty:
+        raise InputError("This model has no samples to split. To look for its topics in your own model, use match.")
+    options = replace(FitOptions(), rng=rng)
+    halves = HalfFits(
+        first.match(counts, layer),
+        options,
+        subject=subject,
+        independent=independent,
+        max_samples=max_samples,
+        threads=threads,
+    )
+    table = replicate(halves, models)
+    table.attrs["notes"] = halves.describe(len(halves.splits(table["k"].unique())))
+    return table
+
+
+def replicate(halves: HalfFits, models: Mapping[Any, TopicModel]) -> pd.DataFrame:
+    """The table of `replication`, from half-fits that may be shared with the choice of K."""
+    tested = halves.testable(model.k for model in models.values())
+    splits = halves.splits(tested)
+    tables = []
+    for name, model in models.items():
+        mean = margin = np.full(model.k, np.nan)
+        if model.k == 1:  # every half has the one topic
+            mean, margin = np.ones(1), np.zeros(1)
+        elif model.k in tested:
+            directions = _directions(model, halves)
+            scores = np.array([split_scores(directions, split) for split in splits])
+            mean = scores.mean(axis=0)
+            margin = stdtrit(len(splits) - 1, (1 + LEVEL) / 2) * scores.std(axis=0, ddof=1) / np.sqrt(len(splits))
+        recurs = pd.array(mean >= (halves.needed_cosine(model.k) if model.k in tested else 1), "boolean")
+        recurs[np.isnan(mean)] = pd.NA
+        columns = {"replication": mean, "low": np.clip(mean - margin, 0, 1), "high": np.clip(mean + margin, 0, 1)}
+        labels = {"model": name, "topic": model.memberships.columns, "k": model.k}
+        tables.append(pd.DataFrame(labels | columns | {"recurs": recurs}))
+    return pd.concat(tables, ignore_index=True)
+
+
+def split_scores(directions: np.ndarray, split: Split) -> np.ndarray:
+    """For each topic t, the best min(cos(t, a), cos(t, b), cos(a, b)) over topics a and b of the two halves.
+
+    The model has seen both halves, so only cos(a, b) compares independent fits. The other two tie that pair to t.
+    """
+    near = split.near(len(directions))
+    between = split.cosines[near, near]
+    pairs = zip(directions @ split.first[near].T, directions @ split.second[near].T, strict=True)
+    return np.clip([np.minimum(np.minimum.outer(first, second), between).max() for first, second in pairs], 0, 1)
+
+
+def _directions(model: TopicModel, halves: HalfFits) -> np.ndarray:
+    topics = model.require_topics("replication")
+    places = {"wanted_by": "the counts", "found_in": f"the K={model.k} model"}
+    columns = positions(halves.counts.features.index, topics.columns, "feature", **places)
+    pooled = halves.pooled.pool(topics.to_numpy()[:, columns])
+    return own_directions(pooled, model.memberships.to_numpy(), halves.frequencies)
