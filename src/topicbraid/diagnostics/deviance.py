@@ -2,17 +2,24 @@
 
 import numpy as np
 import pandas as pd
+from scipy.special import xlogy
 
 from ..counts import CountsLike
+from ..counts.shallow import is_shallow
 from ..model import TopicModel, check_model
-from .top_features import WEIGHT_FLOOR
+from .sample_blocks import Block, map_blocks
 
 POOR_FIT_SPREADS = 3.5  # robust standard deviations of the log deviance
-POOR_FIT_RATIO = 1.25
+POOR_FIT_RATIOS = 1.25, 5  # a relative deviance under the first is never poor, and one over the second always is
+POOR_FIT_RULE = (
+    f"A sample fits poorly if its deviance is over {POOR_FIT_RATIOS[1]} times that typical of its depth, or over "
+    f"{POOR_FIT_RATIOS[0]} times and {POOR_FIT_SPREADS} robust standard deviations above it on the log scale. "
+    "Shallow samples are not judged."
+)
 MIN_SAMPLES_FOR_TREND = 10
 
 
-def deviance(model: TopicModel, counts: CountsLike) -> pd.DataFrame:
+def deviance(model: TopicModel, counts: CountsLike, *, threads: int | None = None) -> pd.DataFrame:
     """Each sample's deviance, 2 Σ x log(x / expected), and how it compares with samples of like depth.
 
     Parameters
@@ -20,41 +27,54 @@ def deviance(model: TopicModel, counts: CountsLike) -> pd.DataFrame:
     model : TopicModel
     counts : AnnData, DataFrame or array
         The counts that the model was fitted to.
+    threads : int, optional
 
     Returns
     -------
     DataFrame
-        ``sample``, ``depth``, ``deviance``, ``relative_deviance`` (1 is typical of that depth) and ``poor_fit``.
+        ``sample``, ``depth``, ``deviance``, ``relative_deviance`` (1 is typical of that depth), ``poor_fit``, and
+        ``shallow``, which marks the samples under 1,000 counts and under 1% of the median depth.
     """
-    from ..fitting.inference import model_probabilities
-
     check_model(model)
     found = model.match(counts)
-    deviances = np.zeros(found.shape[0])
-    for span, chunk in found.chunks():
-        rows = np.repeat(np.arange(chunk.shape[0]), np.diff(chunk.indptr))
-        expected = found.depths[span][rows] * np.maximum(model_probabilities(model, chunk, span), WEIGHT_FLOOR)
-        deviances[span] = 2 * np.bincount(rows, chunk.data * np.log(chunk.data / expected), chunk.shape[0])
-    deviances = np.maximum(deviances, 0)
-    excess = _excess(np.log1p(deviances), np.log1p(found.depths))
-    fence = max(POOR_FIT_SPREADS * 1.4826 * np.median(np.abs(excess)), np.log(POOR_FIT_RATIO))
+    deviances = np.empty(found.shape[0])
+    for places, values in map_blocks(block_deviances, model, found, threads):
+        deviances[places] = values
+    return deviance_table(model, found.depths, deviances)
+
+
+def block_deviances(block: Block) -> np.ndarray:
+    counts = block.matrix.data
+    depths = block.sums(counts)
+    return np.maximum(2 * (block.sums(counts * np.log(counts / block.probabilities)) - xlogy(depths, depths)), 0)
+
+
+def deviance_table(model: TopicModel, depths: np.ndarray, deviances: np.ndarray) -> pd.DataFrame:
+    """The table of `deviance`."""
+    shallow = is_shallow(depths)
+    excess = _excess(np.log1p(deviances), np.log1p(depths), ~shallow)
+    fence = np.clip(POOR_FIT_SPREADS * 1.4826 * np.median(np.abs(excess[~shallow])), *np.log(POOR_FIT_RATIOS))
     return pd.DataFrame(
         {
             "sample": model.memberships.index,
-            "depth": found.depths,
+            "depth": depths,
             "deviance": deviances,
             "relative_deviance": np.exp(excess),
-            "poor_fit": excess > fence,
+            "poor_fit": (excess > fence) & ~shallow,
+            "shallow": shallow,
         }
     )
 
 
-def _excess(deviances: np.ndarray, depths: np.ndarray) -> np.ndarray:
-    """Residuals from a line in depth, by least absolute deviations so that the poor fits do not tilt it."""
-    residuals = deviances - np.median(deviances)
-    if len(depths) >= MIN_SAMPLES_FOR_TREND:
-        design = np.column_stack([np.ones_like(depths), depths - depths.mean()])
+def _excess(deviances: np.ndarray, depths: np.ndarray, used: np.ndarray) -> np.ndarray:
+    """Residuals from a line in depth through the ``used`` samples.
+
+    It is fitted by least absolute deviations so that the poor fits do not tilt it.
+    """
+    residuals = deviances - np.median(deviances[used])
+    if used.sum() >= MIN_SAMPLES_FOR_TREND:
+        design = np.column_stack([np.ones_like(depths), depths - depths[used].mean()])
         for _ in range(15):
-            weighted = design / np.maximum(np.abs(residuals), 1e-3)[:, None]
+            weighted = design * (used / np.maximum(np.abs(residuals), 1e-3))[:, None]
             residuals = deviances - design @ np.linalg.lstsq(weighted.T @ design, weighted.T @ deviances)[0]
-    return residuals - np.median(residuals)
+    return residuals - np.median(residuals[used])

@@ -4,50 +4,54 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
 
 from .._parallel import serial_blas
 from ..counts import Counts, CountsLike
 from ..model import TopicModel, check_model
+from ..simulate.drawing import blocks
 from ._arguments import check_level
-from .posterior import posteriors
+from .deviance import block_deviances
+from .equal_fits import EqualFits, equal_fits
+from .posterior import Posterior, angles, from_angles
+from .sample_blocks import Block, map_blocks, model_rows
+
+PATTERN_SAMPLES, PATTERN_FEATURES = 300, 200
+PATTERN_SHARE = 0.3  # set on replicate wells of mixed RNA; docs/diagnostics.md has the tests on other data
 
 
 @dataclass(frozen=True)
 class Errors:
-    """Standard deviations of the memberships' angles."""
+    """What one pass over the counts tells of the memberships' errors."""
 
-    noise: np.ndarray  # samples × topics, given the topics; independent from sample to sample
-    shared: float  # the error in the topics, which moves all samples together, as a multiple of the noise
+    spread: np.ndarray  # samples × topics: the standard deviation of arcsin √γ given the topics
+    equal_fits: EqualFits  # the error in the topics, which moves all samples together
+    deviances: np.ndarray  # of each sample, which the same pass gives
 
     def ends(self, model: TopicModel, level: float, rows: np.ndarray | slice) -> tuple[np.ndarray, np.ndarray]:
-        memberships, z = model.memberships.to_numpy()[rows], ndtri((1 + level) / 2)
-        centres, reach = angles(memberships), z * np.hypot(1, self.shared) * self.noise[rows]
-        low, high = (np.sin(np.clip(end, 0, np.pi / 2)) ** 2 for end in (centres - reach, centres + reach))
-        gaps = z * _edge_gaps(model)
-        down = np.hypot(memberships - low, memberships * (gaps.sum() - gaps))
-        up = np.hypot(high - memberships, (1 - memberships) * gaps)
+        memberships, spread = model.memberships.to_numpy()[rows], self.spread[rows]
+        down, up = self.equal_fits.shifts(memberships)
+        ranges = (angles(memberships + up) - angles(memberships - down)) / np.maximum(spread, 1e-100)
+        centres, reach = angles(memberships), _critical_values(ranges, level) * spread
+        sideways = ndtri((1 + level) / 2) * self.equal_fits.sideways(memberships)
+        down += np.hypot(memberships - from_angles(centres - reach), sideways)
+        up += np.hypot(from_angles(centres + reach) - memberships, sideways)
         return np.maximum(memberships - down, 0), np.minimum(memberships + up, 1)
 
 
-def _edge_gaps(model: TopicModel) -> np.ndarray:
-    """How much more of each topic every sample may hold than the fit gave it, however deep the counts.
-
-    The fit moves the topics together until about K samples have none of each. The gap to the next sample estimates
-    how far beyond those samples the true zero lies, as it would for the end of a uniform range.
-    """
-    if model.record is None:
-        return np.zeros(model.k)
-    rank = min(model.k, (len(model.memberships) - 1) // 4)
-    return np.array([np.partition(column, rank)[rank] - column.min() for column in model.memberships.to_numpy().T])
+def _critical_values(ranges: np.ndarray, level: float) -> np.ndarray:
+    """Imbens and Manski's, for ranges in standard deviations: two-sided for a point, and one-sided for a wide range."""
+    values = np.linspace(ndtri((1 + level) / 2), ndtri(level), 100, endpoint=False)
+    return np.maximum(np.interp(ranges, ndtri(level + ndtr(-values)) - values, values), 0)
 
 
 def membership_intervals(
     model: TopicModel, counts: CountsLike, *, level: float = 0.9, rng: int = 0, threads: int | None = None
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Posterior intervals for every membership.
+    """Intervals for every membership.
 
-    They hold counting noise, with an allowance for the error that it leaves in the topics. They take K as right.
+    They hold counting noise, the spread beyond it that each sample's residuals show, and the range over other topics
+    that fit equally well, which is wide where samples are well mixed. They take K as right.
 
     Parameters
     ----------
@@ -66,24 +70,46 @@ def membership_intervals(
     check_model(model)
     check_level(level)
     memberships = model.memberships
-    ends = membership_errors(model, model.match(counts), threads).ends(model, level, slice(None))
+    errors = membership_errors(model, model.match(counts), threads)
+    ends = np.hstack([errors.ends(model, level, rows) for rows in blocks(len(memberships), 10 * model.k)])
     low, high = (pd.DataFrame(end, index=memberships.index, columns=memberships.columns) for end in ends)
     return low, high
-
-
-def angles(memberships: np.ndarray | float) -> np.ndarray:
-    """The scale on which a membership's posterior is close to normal."""
-    return np.arcsin(np.sqrt(np.clip(memberships, 0, 1)))
 
 
 @serial_blas()
 def membership_errors(model: TopicModel, counts: Counts, threads: int | None) -> Errors:
     """``counts`` must be matched to the model."""
-    noise = np.zeros(model.memberships.shape)
-    if model.k > 1:
-        for part in posteriors(model, counts, np.arange(len(noise)), threads):
-            variances = np.einsum("ikl,ikl->ik", part.factors, part.factors)
-            noise[part.places] = np.sqrt(variances / np.maximum(1 - part.modes, 1e-15))
-    # Weights cannot be negative, so noise biases the fitted topics towards each other: more so with many features, and
-    # less with many samples. The 3 was set by simulation.
-    return Errors(noise, float(np.sqrt(counts.frequencies).sum() / np.sqrt(3 * len(noise))))
+    weights = getattr(model.record, "feature_weights", None)
+
+    def measure(block: Block) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        noise, residual = Posterior(model, block, weights).angle_variances()
+        # Few counts can leave almost no residuals, so counting noise is the floor.
+        variances = np.maximum(noise, residual)
+        return variances, np.median(variances / np.maximum(noise, 1e-300), axis=1), block_deviances(block)
+
+    variances, (dispersions, deviances) = np.empty(model.memberships.shape), np.empty((2, counts.shape[0]))
+    for places, found in map_blocks(measure, model, counts, threads):
+        variances[places], dispersions[places], deviances[places] = found
+    if model.k == 1:
+        return Errors(np.zeros_like(variances), EqualFits(np.eye(1), np.eye(1)), deviances)
+    spread = np.sqrt(variances * _pattern_factor(model, counts))
+    return Errors(spread, equal_fits(model, counts.depths, spread, float(np.median(dispersions))), deviances)
+
+
+def _pattern_factor(model: TopicModel, counts: Counts) -> float:
+    """How much the variance grows because features stray together, which a sandwich estimate does not see.
+
+    The fit absorbs any straying that looks like a change of membership. The largest pattern left in the residuals
+    shows its likely size. For independent residuals the factor is 1.
+    """
+    some = counts.subsample(PATTERN_SAMPLES, np.random.default_rng(0))
+    common = np.argsort(-counts.totals, kind="stable")[: min(PATTERN_FEATURES, np.count_nonzero(counts.totals))]
+    expected = np.empty((some.shape[0], len(common)))
+    for mixture in model.mixtures(model_rows(model, some)):
+        expected[mixture.places] = some.depths[mixture.places, None] * mixture.memberships @ mixture.topics[:, common]
+    residuals = (some.matrix[:, common].toarray() - expected) / np.sqrt(np.maximum(expected, 1))
+    # Each sample's own size of residuals is already in its sandwich estimate.
+    residuals /= np.sqrt((residuals**2).mean(axis=1, keepdims=True)) + 1e-6
+    largest = np.linalg.eigvalsh(residuals.T @ residuals)[-1] / len(residuals)
+    by_chance = (1 + np.sqrt(len(common) / len(residuals))) ** 2  # the edge of the Marchenko–Pastur distribution
+    return 1 + PATTERN_SHARE * max(float(largest - by_chance), 0)

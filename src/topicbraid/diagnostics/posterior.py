@@ -1,57 +1,88 @@
-"""Each sample's posterior over its memberships, given the topics.
+"""How far a sample's counts fix its memberships, given the topics.
 
-It is Laplace's approximation in the square roots of the memberships, which lie on a sphere. On that scale the noise
-has nearly the same size everywhere, and the likelihood of an absent topic, exp(−sγ), is exactly normal. A root that
-falls below zero counts as zero, so an interval can reach 0 and 1.
+The posterior is Laplace's approximation in the square roots of the memberships, which lie on a sphere. On that scale
+the noise has nearly the same size everywhere, and the likelihood of an absent topic, exp(−sγ), is exactly normal. A
+root that falls below zero counts as zero, so an interval can reach 0 and 1.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
-from scipy import sparse
 
-from .._parallel import map_threads
-from ..counts import CHUNK_SIZE, Counts, read_rows
-from ..model import Mixture, TopicModel
-from ..simulate.drawing import blocks
+from ..model import TopicModel
+from .sample_blocks import Block
 from .top_features import WEIGHT_FLOOR
 
 SMALLEST_PSEUDO_COUNT = 0.01
 
 
-@dataclass(frozen=True)
 class Posterior:
-    """The posteriors of some samples of one batch."""
+    """The posteriors of a block's samples, on the scale of its batch's topics."""
 
-    places: np.ndarray  # the samples' positions in the counts
-    modes: np.ndarray  # samples × K
-    factors: np.ndarray  # for each sample, an F such that F Fᵀ is the covariance of its memberships' roots
+    def __init__(self, model: TopicModel, block: Block, feature_weights: np.ndarray | None = None) -> None:
+        from ..fitting.inference import infer_memberships
+
+        self.alpha = max(model.alpha, SMALLEST_PSEUDO_COUNT)
+        # The curvature is right only at the mode under a pseudo-count, which other tools' memberships are not.
+        if model.record is None or model.alpha < SMALLEST_PSEUDO_COUNT:
+            modes = infer_memberships(block.matrix, block.mixture.topics, self.alpha)
+            block, feature_weights = Block(block.matrix, replace(block.mixture, memberships=modes)), None
+        self.block, self.feature_weights = block, feature_weights
+        self.modes = np.maximum(block.mixture.memberships, WEIGHT_FLOOR, order="C")
+        self.weighted = self._weigh(block.matrix.data)
+        self.precision = self._in_roots(self._information(self.weighted))
+
+    def root_factors(self) -> np.ndarray:
+        """For each sample, an F such that F Fᵀ is the covariance of its memberships' roots under counting noise."""
+        return _along_sphere(np.linalg.inv(np.linalg.cholesky(self.precision)).mT, np.sqrt(self.modes))
+
+    def angle_variances(self) -> tuple[np.ndarray, np.ndarray]:
+        """The variances of arcsin √γ for the model's own memberships: from counting noise, and from the residuals.
+
+        Both are sandwich estimates, which stay right where the features are weighted.
+        """
+        block, weights = self.block, self.feature_weights
+        topics = block.mixture.topics if weights is None else block.mixture.topics * weights
+        depths = block.sums(self.weighted) / (self.modes @ topics.sum(axis=1))
+        expected = self._weigh(depths.repeat(np.diff(block.matrix.indptr)) * block.probabilities)
+        # Σ (x − e)² β βᵀ / p² over all features. Its term in e² is n² β βᵀ, so the zeros need no visit.
+        squares = self._information(self.weighted * (self.weighted - 2 * expected))
+        residual = self._in_roots(squares + depths[:, None, None] ** 2 * (topics @ topics.T))
+        counting = self.precision if weights is None else self._in_roots(self._information(self._weigh(self.weighted)))
+        # A batch's factors multiply each membership, so a root's relative error is the same on either scale.
+        memberships = block.mixture.corrected(self.modes)
+        inverse = np.linalg.inv(self.precision) * np.sqrt(memberships / self.modes)[:, :, None]
+        bread, to_angles = _along_sphere(inverse, np.sqrt(memberships)), np.maximum(1 - memberships, 1e-15)
+        noise, spread = (np.maximum((bread @ meat * bread).sum(axis=2), 0) / to_angles for meat in (counting, residual))
+        return noise, spread
+
+    def _weigh(self, values: np.ndarray) -> np.ndarray:
+        return values if self.feature_weights is None else values * self.feature_weights[self.block.matrix.indices]
+
+    def _information(self, values: np.ndarray) -> np.ndarray:
+        from ..fitting.kernels.packing import plain_indices
+        from ._curvature import BATCH, fill_information
+
+        n, k = self.modes.shape
+        lower, scratch, topics = np.zeros((n, k, k)), np.empty((k + 1, BATCH)), self.block.mixture.topics
+        fill_information(*plain_indices(self.block.matrix), values, self.modes, topics.T, scratch, lower)
+        return lower + np.tril(lower, -1).mT
+
+    def _in_roots(self, information: np.ndarray) -> np.ndarray:
+        roots, diagonal = np.sqrt(self.modes), range(self.modes.shape[1])
+        scaled = 4 * roots[:, :, None] * information * roots[:, None, :]
+        # At the mode the likelihood's slope in γ is −α/γ. That slope and the prior each add 2α/γ to the curvature.
+        scaled[:, diagonal, diagonal] += 4 * self.alpha / self.modes
+        return scaled
 
 
-def posteriors(model: TopicModel, counts: Counts, rows: np.ndarray, threads: int | None) -> Iterator[Posterior]:
-    """One pass over ``counts``, which hold the model's samples at the positions ``rows``."""
-    from ..fitting.inference import infer_memberships
+def angles(memberships: np.ndarray | float) -> np.ndarray:
+    """The scale on which a membership's posterior is close to normal."""
+    return np.arcsin(np.sqrt(np.clip(memberships, 0, 1)))
 
-    # The curvature is right only at the mode under a pseudo-count, which other tools' memberships are not.
-    at_mode = model.record is not None and model.alpha >= SMALLEST_PSEUDO_COUNT
-    alpha = max(model.alpha, SMALLEST_PSEUDO_COUNT)
 
-    def solve(part: tuple[int, Mixture, sparse.csr_array]) -> Posterior:
-        first, mixture, matrix = part
-        topics = np.maximum(mixture.topics, WEIGHT_FLOOR)
-        modes = mixture.memberships if at_mode else infer_memberships(matrix, topics, alpha)
-        return Posterior(first + mixture.places, modes, _factors(matrix, modes, topics, alpha))
-
-    def parts() -> Iterator[tuple[int, Mixture, sparse.csr_array]]:
-        for span, chunk in counts.chunks(CHUNK_SIZE // 4):  # small, as every thread holds a few
-            for block in blocks(chunk.shape[0], 4 * model.k**2):
-                matrix = read_rows(chunk, block)
-                for mixture in model.mixtures(rows[span][block]):
-                    whole = len(mixture.places) == matrix.shape[0]
-                    yield span.start + block.start, mixture, matrix if whole else matrix[mixture.places]
-
-    return map_threads(solve, parts(), threads)
+def from_angles(values: np.ndarray) -> np.ndarray:
+    return np.sin(np.clip(values, 0, np.pi / 2)) ** 2
 
 
 def draw_memberships(memberships: np.ndarray, factors: np.ndarray, n: int, rng: np.random.Generator) -> np.ndarray:
@@ -61,21 +92,6 @@ def draw_memberships(memberships: np.ndarray, factors: np.ndarray, n: int, rng: 
     return drawn / drawn.sum(axis=2, keepdims=True)
 
 
-def _factors(matrix: sparse.csr_array, modes: np.ndarray, topics: np.ndarray, alpha: float) -> np.ndarray:
-    from ..fitting.kernels.packing import plain_indices
-    from ._curvature import BATCH, fill_information
-
-    n, k = modes.shape
-    modes, weights = np.maximum(modes, WEIGHT_FLOOR, order="C"), np.ascontiguousarray(topics.T)
-    precision = np.zeros((n, k, k))
-    fill_information(
-        *plain_indices(matrix), matrix.data.astype(float), modes, weights, np.empty((k + 1, BATCH)), precision
-    )
-    roots = np.sqrt(modes)
-    precision *= 4 * roots[:, :, None] * roots[:, None, :]
-    # At the mode the likelihood's slope in γ is −α/γ. That slope and the prior each add 2α/γ to the roots' curvature.
-    precision[:, range(k), range(k)] += 4 * alpha / modes
-    free = np.linalg.inv(np.linalg.cholesky(precision)).mT
-    # The memberships sum to 1, so remove the direction that leaves the sphere.
-    outward = free.mT @ roots[:, :, None]
-    return free - (free @ outward) * (outward / (outward**2).sum(axis=1, keepdims=True)).mT
+def _along_sphere(moves: np.ndarray, roots: np.ndarray) -> np.ndarray:
+    """The memberships sum to 1, so remove from each column of ``moves`` the part that leaves the sphere."""
+    return moves - roots[:, :, None] * (roots[:, None, :] @ moves)

@@ -10,7 +10,8 @@ from ..counts import Counts
 from ..model import TopicModel
 from ..simulate.drawing import draw_counts
 from ._arguments import indicator
-from .posterior import draw_memberships, posteriors
+from .posterior import Posterior, draw_memberships
+from .sample_blocks import map_blocks, model_rows
 
 
 @dataclass(frozen=True)
@@ -29,13 +30,13 @@ class Replicator:
         self, model: TopicModel, counts: Counts, checked: Counts, simulate_depth: bool, threads: int | None
     ) -> None:
         self.model, self.counts, self.checked, self.simulate_depth = model, counts, checked, simulate_depth
-        rows = model.memberships.index.get_indexer(checked.samples.index)
+        rows = model_rows(model, checked)
         self.mixtures = list(model.mixtures(rows))
         self.memberships, self.factors = np.empty((len(rows), model.k)), np.empty((len(rows), model.k, model.k))
         for mixture in self.mixtures:
             self.memberships[mixture.places] = mixture.memberships
-        for part in posteriors(model, checked, rows, threads):
-            self.factors[part.places] = part.factors
+        for places, found in map_blocks(lambda block: Posterior(model, block).root_factors(), model, checked, threads):
+            self.factors[places] = found
         # A fitted topic is its expected counts plus η, scaled to sum to 1, so those counts need no pass to recover.
         self.sizes = counts.depths @ model.memberships.to_numpy() + model.eta * np.count_nonzero(counts.totals)
 

@@ -1,6 +1,7 @@
 """In how many samples each topic is present."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,8 +12,11 @@ from ..counts import CountsLike
 from ..labels import levels, sample_column
 from ..limits import check_threshold
 from ..model import TopicModel, check_model
+from ..simulate.drawing import blocks
 from ._arguments import Column, check_level, indicator, matched
-from .intervals import Errors, angles, membership_errors
+from .equal_fits import EqualFits
+from .intervals import Errors, membership_errors
+from .posterior import angles
 
 
 def prevalence(
@@ -30,7 +34,7 @@ def prevalence(
     ----------
     model : TopicModel
     counts : AnnData, DataFrame or array, optional
-        Adds a posterior interval. It holds the counting noise in these samples, not the chance in choosing them.
+        Adds an interval. It holds the error in these samples' memberships, not the chance in choosing the samples.
     threshold : float, default 0.1
     by : str or Series, optional
         Gives a row for each group as well as each topic. Samples with no value are in no group.
@@ -47,14 +51,14 @@ def prevalence(
     check_threshold(threshold)
     check_level(level)
     model, found = (model, None) if counts is None else matched(model, counts)
-    groups = None if by is None else sample_column(model.samples, by, "by")
-    if groups is not None and groups.isna().all():
-        raise InputError(f"by: no sample has a value of {groups.name!r}. Name a column that is filled in.")
+    groups = _groups(model, by)
     errors = None if found is None or model.topics is None else membership_errors(model, found, threads)
     return prevalence_table(model, errors, threshold, groups, level)
 
 
-def prevalence_curve(model: TopicModel, thresholds: Iterable[float] | None = None) -> pd.DataFrame:
+def prevalence_curve(
+    model: TopicModel, thresholds: Iterable[float] | None = None, *, by: Column | None = None
+) -> pd.DataFrame:
     """Prevalence over many thresholds, to show how much it depends on the choice of one.
 
     Parameters
@@ -62,11 +66,13 @@ def prevalence_curve(model: TopicModel, thresholds: Iterable[float] | None = Non
     model : TopicModel
     thresholds : list of float, optional
         By default, 0 to 1 in steps of 0.01.
+    by : str or Series, optional
+        Gives a curve for each group as well as each topic. Samples with no value are in no group.
 
     Returns
     -------
     DataFrame
-        ``topic``, ``threshold``, ``prevalence``, ``n_above`` and ``n_samples``.
+        ``topic``, ``group`` (with ``by``), ``threshold``, ``prevalence``, ``n_above`` and ``n_samples``.
     """
     check_model(model)
     if not isinstance(thresholds, Iterable | None):
@@ -74,42 +80,75 @@ def prevalence_curve(model: TopicModel, thresholds: Iterable[float] | None = Non
     steps = np.arange(101) / 100 if thresholds is None else np.array(list(thresholds))
     for step in steps.tolist():
         check_threshold(step)
-    n_samples = len(model.memberships)
-    at_most = [np.searchsorted(np.sort(column), steps, side="right") for column in model.memberships.to_numpy().T]
-    above = n_samples - np.concatenate(at_most)
-    return pd.DataFrame(
-        {
-            "topic": model.memberships.columns.repeat(len(steps)),
-            "threshold": np.tile(steps, model.k),
-            "prevalence": above / n_samples,
-            "n_above": above,
-            "n_samples": n_samples,
-        }
-    )
+    groups = _groups(model, by)
+    codes, names = _levels(model, groups)
+    known, (rising, places) = codes >= 0, np.unique(steps, return_inverse=True)
+    width, curves = len(rising) + 1, []
+    for memberships in model.memberships.to_numpy().T:
+        passed = np.searchsorted(rising, memberships[known])  # the number of thresholds that each is above
+        tally = np.bincount(codes[known] * width + passed, minlength=len(names) * width).reshape(-1, width)
+        curves.append(tally.sum(axis=1, keepdims=True) - tally.cumsum(axis=1)[:, places])
+    above, sizes = np.ravel(curves), np.tile(np.bincount(codes[known]).repeat(len(steps)), model.k)
+    table = {name: np.repeat(values, len(steps)) for name, values in _keys(model, groups, names).items()}
+    table |= {"threshold": np.tile(steps, model.k * len(names)), "prevalence": above / sizes}
+    return pd.DataFrame(table | {"n_above": above, "n_samples": sizes})
 
 
 def prevalence_table(
     model: TopicModel, errors: Errors | None, threshold: float, groups: pd.Series | None = None, level: float = 0.9
 ) -> pd.DataFrame:
     """The table of `prevalence`."""
-    memberships = model.memberships.to_numpy()
-    codes, names = (np.zeros(len(memberships), int), ["all"]) if groups is None else levels(groups)
-    within = indicator(codes, len(names))
-
-    def total(values: np.ndarray) -> np.ndarray:
-        return (within @ values).T.ravel()
-
-    sizes, above = np.tile(within.sum(axis=1), model.k), total(memberships > threshold)
-    table = {"topic": model.memberships.columns.repeat(len(names))}
-    if groups is not None:
-        table["group"] = names * model.k
-    table |= {"share": total(memberships) / sizes, "prevalence": above / sizes}
+    memberships, (codes, names) = model.memberships.to_numpy(), _levels(model, groups)
+    sums = np.zeros((2 if errors is None else 7, model.k * len(names)))
+    for rows in blocks(len(memberships), 10 * model.k):
+        terms = [memberships[rows], memberships[rows] > threshold]
+        if errors is not None:
+            terms += _chances(memberships[rows], errors.spread[rows], errors.equal_fits, threshold, level)
+        within = indicator(codes[rows], len(names))
+        sums += [(within @ values).T.ravel() for values in terms]
+    (shares, above, *chances), sizes = sums, np.tile(np.bincount(codes[codes >= 0]), model.k)
+    table = _keys(model, groups, names) | {"share": shares / sizes, "prevalence": above / sizes}
     if errors is not None:
-        # Each sample is above the threshold with its own chance. Error in the topics moves all the chances together.
-        margins = np.clip((angles(memberships) - angles(threshold)) / np.maximum(errors.noise, 1e-100), -40, 40)
-        chances = np.where(errors.noise > 0, ndtr(margins), memberships > threshold)
-        shift = errors.shared * total(np.exp(-(margins**2) / 2) * (errors.noise > 0)) / np.sqrt(2 * np.pi)
-        centre, reach = total(chances), ndtri((1 + level) / 2) * np.sqrt(total(chances * (1 - chances)) + shift**2)
-        table["prevalence_low"] = np.clip(np.rint(centre - reach), 0, above) / sizes
-        table["prevalence_high"] = np.clip(np.rint(centre + reach), above, sizes) / sizes
-    return pd.DataFrame(table | {"threshold": threshold, "n_above": above.astype(int), "n_samples": sizes.astype(int)})
+        middle, least, least_variance, most, most_variance = chances
+        # Noise has already blurred the fitted memberships, and blurring them again shows how much that moves the count.
+        bias, z = np.abs(middle - above), ndtri((1 + level) / 2)
+        low = above - (middle - least) - bias - z * np.sqrt(least_variance)
+        high = above + (most - middle) + bias + z * np.sqrt(most_variance)
+        table["prevalence_low"] = np.clip(np.rint(low), 0, above) / sizes
+        table["prevalence_high"] = np.clip(np.rint(high), above, sizes) / sizes
+    return pd.DataFrame(table | {"threshold": threshold, "n_above": above.astype(int), "n_samples": sizes})
+
+
+def _chances(
+    memberships: np.ndarray, spread: np.ndarray, equal_fits: EqualFits, threshold: float, level: float
+) -> list[np.ndarray]:
+    """Each sample's chance of being above the threshold, then its least and greatest with their variances.
+
+    The least and greatest are over the topics that fit equally well, which move all the samples together.
+    """
+
+    def chance(values: np.ndarray) -> np.ndarray:
+        margins = (angles(values) - angles(threshold)) / np.maximum(spread, 1e-100)
+        return np.where(spread > 0, ndtr(margins), values > threshold)
+
+    down, up = equal_fits.shifts(memberships)
+    sideways = ndtri((1 + level) / 2) * equal_fits.sideways(memberships)
+    least, most = chance(memberships - down - sideways), chance(memberships + up + sideways)
+    return [chance(memberships), least, least * (1 - least), most, most * (1 - most)]
+
+
+def _groups(model: TopicModel, by: Column | None) -> pd.Series | None:
+    groups = None if by is None else sample_column(model.samples, by, "by")
+    if groups is not None and groups.isna().all():
+        raise InputError(f"by: no sample has a value of {groups.name!r}. Name a column that is filled in.")
+    return groups
+
+
+def _levels(model: TopicModel, groups: pd.Series | None) -> tuple[np.ndarray, list[str]]:
+    return (np.zeros(len(model.memberships), int), ["all"]) if groups is None else levels(groups)
+
+
+def _keys(model: TopicModel, groups: pd.Series | None, names: list[str]) -> dict[str, Any]:
+    """The columns that name a row for each topic and group."""
+    topics = {"topic": model.memberships.columns.repeat(len(names))}
+    return topics if groups is None else topics | {"group": names * model.k}

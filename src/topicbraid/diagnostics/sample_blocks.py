@@ -1,0 +1,69 @@
+"""One threaded pass over the counts, in blocks of samples that share their expected topics."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+from scipy import sparse
+
+from .._parallel import map_threads, stop_if_cancelled
+from ..counts import Counts
+from ..counts.row_sources import cut_rows
+from ..model import Mixture, TopicModel
+from .top_features import WEIGHT_FLOOR
+
+Result = TypeVar("Result")
+
+BLOCK_SIZE = 250_000  # values; a block's temporary arrays then stay in the processor's cache
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """Some samples of one batch, with what the model expects of them."""
+
+    matrix: sparse.csr_array
+    mixture: Mixture  # its places are the samples' positions in the counts
+
+    @cached_property
+    def probabilities(self) -> np.ndarray:
+        """The model's probability at each stored value."""
+        from ..fitting.inference import probabilities
+
+        return probabilities(self.matrix, self.mixture.memberships, self.mixture.topics)
+
+    def sums(self, values: np.ndarray) -> np.ndarray:
+        """Each sample's sum of one value for each of its stored counts."""
+        return sparse.csr_array((values, self.matrix.indices, self.matrix.indptr), self.matrix.shape).sum(axis=1)
+
+
+def map_blocks(
+    function: Callable[[Block], Result], model: TopicModel, counts: Counts, threads: int | None
+) -> Iterator[tuple[np.ndarray, Result]]:
+    """Yield each block's positions in ``counts``, which hold some or all of the model's samples, and its result."""
+    rows = model_rows(model, counts)
+
+    def parts() -> Iterator[tuple[sparse.csr_array, np.ndarray, Mixture]]:
+        # Counts in memory are taken whole, so that each batch's topics are worked out once.
+        for span, chunk in [(slice(0, len(rows)), counts.matrix)] if counts.in_memory else counts.chunks():
+            sizes = counts.nonzeros[span] + 4 * model.k**2
+            for mixture in model.mixtures(rows[span]):
+                topics = np.maximum(mixture.topics, WEIGHT_FLOOR, order="F")  # kernels read a feature at a time
+                for cut in cut_rows(sizes[mixture.places], BLOCK_SIZE):
+                    stop_if_cancelled()
+                    own = mixture.places[cut]
+                    fields = {"rows": mixture.rows[cut], "memberships": mixture.memberships[cut], "topics": topics}
+                    yield chunk, own, replace(mixture, places=span.start + own, **fields)
+
+    def work(part: tuple[sparse.csr_array, np.ndarray, Mixture]) -> tuple[np.ndarray, Result]:
+        chunk, own, mixture = part
+        return mixture.places, function(Block(chunk[own].astype(float, copy=False), mixture))
+
+    return map_threads(work, parts(), threads)
+
+
+def model_rows(model: TopicModel, counts: Counts) -> np.ndarray:
+    """Where the samples of ``counts`` stand in the model."""
+    labels = model.memberships.index
+    return np.arange(len(labels)) if labels.equals(counts.samples.index) else labels.get_indexer(counts.samples.index)
