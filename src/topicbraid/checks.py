@@ -13,7 +13,7 @@ from ._errors import InputError
 from .counts import Counts
 from .features.matching import set_mask
 from .limits import check_threshold, check_whole
-from .model import Mixture, TopicModel
+from .model import TopicModel
 
 __all__ = ["depth", "high_membership", "leftover_structure", "pearson", "set_counts", "set_fraction"]
 
@@ -29,8 +29,8 @@ class Tables:
     counts: Any  # pooled: an array of tables × samples × pools; otherwise a list of sparse matrices
     probabilities: np.ndarray | None  # pooled: those that each replicate was drawn from
     frequencies: np.ndarray  # each pool's share of the observed counts
-    mixtures: list[Mixture]  # of these samples
-    alpha: float  # the model's pseudo-count on memberships
+    model: TopicModel
+    rows: np.ndarray  # the samples' positions in the model
 
 
 class Statistic(ABC):
@@ -38,6 +38,12 @@ class Statistic(ABC):
 
     name: str
     uses_probabilities = False  # if so, the observed value differs from draw to draw
+    logarithmic = False  # whether the samples' values span orders of magnitude
+
+    @property
+    def quantity(self) -> str | None:
+        """What `values` measures, where it gives one number for each sample of each table."""
+        return None
 
     def pools(self, counts: Counts) -> np.ndarray | None:
         """Each feature's pool. The features of a pool are summed and drawn as one. None draws every feature."""
@@ -120,6 +126,10 @@ class _InSet(Statistic):
     features: Iterable[str]
     fraction: bool
 
+    @property
+    def quantity(self) -> str:
+        return "fraction of counts" if self.fraction else "counts"
+
     def pools(self, counts: Counts) -> np.ndarray:
         return np.where(set_mask(counts.features, self.name, self.features), 0, 1)
 
@@ -134,7 +144,7 @@ class _InSet(Statistic):
 
 
 class _Depth(Statistic):
-    name = "depth"
+    name, quantity, logarithmic = "depth", "depth", True
 
     def pools(self, counts: Counts) -> np.ndarray:
         return np.zeros(counts.shape[1], int)
@@ -161,7 +171,7 @@ class _OfCommonest(Statistic):
 
 
 class _Pearson(_OfCommonest):
-    name = "pearson"
+    name, quantity, logarithmic = "pearson", "mean squared Pearson residual", True
     uses_probabilities = True
 
     def values(self, tables: Tables) -> np.ndarray:
@@ -198,10 +208,10 @@ class _HighMembership(Statistic):
     def values(self, tables: Tables) -> np.ndarray:
         from .fitting.inference import infer_memberships
 
-        above = np.empty((len(tables.counts), tables.counts[0].shape[0], len(tables.mixtures[0].topics)), bool)
+        above = np.empty((len(tables.counts), tables.counts[0].shape[0], tables.model.k), bool)
         for at, matrix in enumerate(tables.counts):
-            for mixture in tables.mixtures:
-                projected = infer_memberships(matrix[mixture.places], mixture.topics, tables.alpha)
+            for mixture in tables.model.mixtures(tables.rows):
+                projected = infer_memberships(matrix[mixture.places], mixture.topics, tables.model.alpha)
                 above[at, mixture.places] = mixture.corrected(projected) > self.threshold
         return above
 

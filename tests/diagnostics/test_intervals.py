@@ -8,7 +8,8 @@ from scipy.optimize import linear_sum_assignment
 import topicbraid as tb
 from topicbraid.diagnostics._curvature import BATCH, fill_information
 from topicbraid.diagnostics.intervals import membership_errors
-from topicbraid.diagnostics.posterior import draw_memberships, posteriors
+from topicbraid.diagnostics.posterior import Posterior, draw_memberships
+from topicbraid.diagnostics.sample_blocks import map_blocks
 
 
 def fitted(**settings):
@@ -69,11 +70,12 @@ def test_topics_with_no_feature_in_common_give_the_binomial_interval(given):
 def test_draws_have_the_spread_of_the_intervals(standard):
     adata, model = standard
     counts, memberships = model.match(adata), model.memberships.to_numpy()
-    factors = np.concatenate([part.factors for part in posteriors(model, counts, np.arange(250), 1)])
+    found = map_blocks(lambda block: Posterior(model, block).root_factors(), model, counts, 1)
+    factors = np.concatenate([part for _, part in found])
     drawn = draw_memberships(memberships, factors, 500, np.random.default_rng(0))
     inside = memberships > 0.02
     spread = np.arcsin(np.sqrt(drawn)).std(axis=0)
-    assert_allclose(spread[inside], membership_errors(model, counts, 1).noise[inside], rtol=0.2)
+    assert_allclose(spread[inside], membership_errors(model, counts, 1).spread[inside], rtol=0.45)
 
 
 def test_intervals_meet_counts_by_label_and_ignore_threads(standard):

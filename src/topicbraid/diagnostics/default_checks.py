@@ -1,42 +1,85 @@
-"""The predictive checks that every run makes."""
-
-from typing import Any
+"""The predictive checks that every run makes, all on one subsample of the counts."""
 
 import numpy as np
 import pandas as pd
 
 from .. import checks
+from .._parallel import map_threads
 from ..counts import Counts
-from ..model import TopicModel
-from .predictive_check import predictive_check
+from ..counts.shallow import is_shallow
+from ..model import Ensemble
+from .predictive_check import PredictiveCheck, check_samples, subsample_note
+from .predictive_draws import Replicator
 
 DRAWS = 100  # the fewest that can show a tail below 0.01
+RATIO_DRAWS = 5  # at the other Ks, where only the replicates' mean is wanted
 SET_SAMPLES, TABLE_SAMPLES = 2_000, 150
 MOST_LEVELS = 20  # of a grouping whose levels are checked one by one
+RAREST_SET = 0.005  # of all the counts
+BY_K_COLUMNS = ["model", "check", "observed", "replicated", "ratio", "n_samples", "draws"]
 
 
-def default_checks(
-    model: TopicModel,
+def run_checks(
+    ensemble: Ensemble,
     counts: Counts,
+    k: int,
     sets: dict[str, np.ndarray],
     groupings: list[pd.Series],
+    batches: list[pd.Series],
     rng: int,
     threads: int | None,
-    notes: list[str],
-) -> list[pd.DataFrame]:
-    """Check the whole table, each technical set and the depths. Each subsample adds a sentence to ``notes``."""
-    by = list({values.name: values for values in groupings if values.nunique() <= MOST_LEVELS}.values())
-    tables = []
+) -> tuple[dict[str, pd.DataFrame], list[str]]:
+    """The tables ``checks`` and ``check_distributions`` at ``k``, and ``checks_by_k``; and notes on what was left out.
 
-    def check(statistics: list[checks.Statistic], **options: Any) -> None:
-        result = predictive_check(model, counts, statistics, draws=DRAWS, rng=rng, threads=threads, **options)
-        tables.append(result.table)
-        notes.extend(result.notes)
+    ``counts`` must be matched to the models.
+    """
+    generator, usable = np.random.default_rng(rng), (counts.depths > 0) & ~is_shallow(counts.depths)
+    many = counts.subsample(SET_SAMPLES, generator, among=usable)
+    few = many.subsample(TABLE_SAMPLES, generator)
+    notes: list[str] = []
 
-    check([checks.pearson(), checks.leftover_structure()], max_samples=TABLE_SAMPLES)
-    if in_sets := [checks.set_fraction(mask, name=name) for name, mask in sets.items() if counts.totals[mask].any()]:
-        check(in_sets, max_samples=SET_SAMPLES, by=by)
-    rarefied = counts.depths.var() <= counts.depths.mean() / 2  # far more even than Poisson counts
+    def check_table(size: int, draws: int = RATIO_DRAWS, threads: int | None = 1) -> PredictiveCheck:
+        replicator = Replicator(ensemble[size], counts, few, False, threads)
+        return check_samples(replicator, [checks.pearson(), checks.leftover_structure()], [], draws, rng, threads)
+
+    def check_each(statistics: list[checks.Statistic], by: list[pd.Series], simulate_depth: bool) -> PredictiveCheck:
+        by = list({values.name: values for values in by if values.nunique() <= MOST_LEVELS}.values())
+        replicator = Replicator(ensemble[k], counts, many, simulate_depth, threads)
+        return check_samples(replicator, statistics, by, DRAWS, rng, threads)
+
+    results = [check_table(k, DRAWS, threads)]
+    rare = [name for name, mask in sets.items() if counts.frequencies[mask].sum() < RAREST_SET]
+    if in_sets := [checks.set_fraction(mask, name=name) for name, mask in sets.items() if name not in rare]:
+        results.append(check_each(in_sets, [*groupings, *batches], False))
+    if rare:
+        notes.append(
+            f"These sets were not checked, as each holds under {RAREST_SET:.1%} of the counts: {', '.join(rare)}."
+        )
+    rarefied = many.depths.var() <= many.depths.mean() / 2  # far more even than Poisson counts
     if not rarefied:
-        check([checks.depth()], max_samples=SET_SAMPLES, by=by, depth="simulated")
-    return tables
+        results.append(check_each([checks.depth()], batches, True))
+    notes += [note for result in results for note in subsample_note(result.table, int(usable.sum()))]
+
+    table = pd.concat([result.table for result in results], ignore_index=True)
+    # Kinds of cell and community differ in depth, and the model allows for that. Only a batch's depth is suspect.
+    of_depth, overall = table["depth"] == "simulated", table["by"] == ""
+    table["flagged"] &= ~(of_depth & overall)
+    table = table[~of_depth | overall | (table["statistic"] == "mean")]
+    others = [size for size in ensemble if size != k]
+    by_k = dict(zip(others, map_threads(check_table, others, threads), strict=True)) | {k: results[0]}
+    return {
+        "checks": _stacked([(k, table)]),
+        "checks_by_k": _stacked([(size, by_k[size].table) for size in ensemble])[BY_K_COLUMNS],
+        "check_distributions": _stacked([(k, result.distributions) for result in results]),
+    }, notes
+
+
+def _stacked(tables: list[tuple[int, pd.DataFrame]]) -> pd.DataFrame:
+    sizes, parts = zip(*tables, strict=True)
+    return pd.concat(parts, keys=sizes, names=["model"]).reset_index("model").reset_index(drop=True)
+
+
+def default_checks(model, counts, sets, groupings, rng, threads, notes):  # type: ignore[no-untyped-def]
+    tables, found = run_checks(Ensemble([model]), counts, model.k, sets, groupings, [], rng, threads)
+    notes += found
+    return [tables["checks"].drop(columns="model")]

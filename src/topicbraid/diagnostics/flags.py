@@ -1,13 +1,15 @@
 """Signs that a topic may reflect how the data were made."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from .._errors import InputError, examples, warn
+from ..alignment import NO_MASS, has_no_mass
+from ..counts.shallow import is_shallow
 from ..divergence import jensen_shannon
 from ..features.matching import set_matrix
 from ..features.technical import technical_sets as built_in_sets
@@ -15,16 +17,18 @@ from ..io.gene_sets import GeneSets, read_gene_sets
 from ..labels import levels
 from ..model import TopicModel
 from ._arguments import indicator
+from .batch_differences import beyond_chance
 
 SET_ODDS, SET_WEIGHT = 2.0, 0.05
 AMBIENT_DIVERGENCE = 0.2
-DEPTH_CORRELATION = 0.5
+DEPTH_CORRELATION, DEPTH_CORRELATION_WITHIN = 0.5, 0.3
 BACKGROUND_FRACTIONS = 0.4, 0.65  # the first is enough where it is twice the other topics'
 DOMINANT = 0.5
 DOMINANT_ODDS = 4.0
-NO_MASS = 0.01  # the membership that no sample reaches
+BATCH_RATIO, BATCH_DIFFERENCE = 2.0, 0.05  # between the highest and the lowest mean membership
 
 Profile: TypeAlias = pd.Series | Mapping[str, float]
+Levels: TypeAlias = tuple[np.ndarray, list[str]]  # each sample's level, or -1, and the levels' names
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,7 @@ class Flag:
     name: str
     raised: np.ndarray
     evidence: list[str]
+    batch: str | None = None  # the column, for a flag of batches
 
 
 @dataclass(frozen=True)
@@ -44,7 +49,8 @@ class Screen:
     overall: np.ndarray | None
     ambient: np.ndarray | None
     depths: np.ndarray | None
-    groupings: dict[str, tuple[np.ndarray, list[str]]]  # each sample's level, and the levels
+    batches: dict[str, Levels]
+    subjects: Levels | None
 
     def apply(self, model: TopicModel) -> tuple[dict[str, np.ndarray], list[Flag]]:
         """The measures behind the flags, as columns, and the flags."""
@@ -65,19 +71,22 @@ class Screen:
             heaviest = topics.max(axis=1)
             words = [f"one feature holds {percent(weight)} of its weight" for weight in heaviest]
             flags.append(Flag("one feature", heaviest > DOMINANT, words))
+        usable = slice(None) if self.depths is None else ~is_shallow(self.depths)
         if self.depths is not None:
-            found = measures["depth_correlation"] = _correlations(np.log1p(self.depths), memberships)
-            words = [f"its membership correlates with depth (r = {value:.2f})" for value in found]
-            # A few samples give a large correlation by chance, so it must also be three standard errors from 0.
-            flags.append(Flag("depth", np.abs(found) >= max(DEPTH_CORRELATION, 3 / np.sqrt(len(memberships))), words))
-        for name, (codes, names) in self.groupings.items():
-            largest, fractions, flag = _dominance(memberships, name, codes, names)
-            measures |= {f"top_{name}": largest, f"top_{name}_fraction": fractions}
+            measures["depth_correlation"], flag = _follows_depth(memberships[usable], self.depths[usable])
             flags.append(flag)
-        shared = measures["background_fraction"] = _shared_fractions(memberships)
-        flags.append(_background(model, shared))
-        empty = memberships.max(axis=0) < NO_MASS
-        flags = [Flag(flag.name, flag.raised & ~empty, flag.evidence) for flag in flags]
+        for name, grouping in self.batches.items():
+            measures[f"top_{name}"], measures[f"top_{name}_fraction"], flag = _dominance(memberships, name, *grouping)
+            flags.append(_by_batch(memberships, flag, name, grouping, self.subjects))
+        if self.subjects is not None:
+            found = _dominance(memberships, "subject", *self.subjects)
+            measures["top_subject"], measures["top_subject_fraction"], flag = found
+            flags.append(flag)
+        measures["background_fraction"] = _shared_fractions(memberships)
+        if model.topics is not None:  # ancestries, say, are no counts, and have no background
+            flags.append(_background(model, measures["background_fraction"]))
+        empty = has_no_mass(model)
+        flags = [replace(flag, raised=flag.raised & ~empty) for flag in flags]
         return measures, [*flags, Flag("no mass", empty, [f"no sample's membership reaches {NO_MASS}"] * model.k)]
 
 
@@ -98,9 +107,11 @@ def gather(
         sets |= {name: mask for name, mask in masks.items() if mask.any()}
         if absent := [name for name, mask in masks.items() if not mask.any()]:
             warn(f"These technical sets name no feature by ID or symbol, and were left out: {examples(absent)}.")
-    columns = {str(values.name): values for values in batches} | ({} if subjects is None else {"subject": subjects})
-    groupings = {name: levels(values) for name, values in columns.items() if values.nunique() > 1}
-    return Screen(sets, overall, None if ambient is None else _profile(model, ambient), depths, groupings)
+    usable = True if depths is None else ~is_shallow(depths)
+    kept = [values.where(np.broadcast_to(usable, len(values))) for values in batches]
+    by_batch = {str(values.name): levels(values) for values in kept if values.nunique() > 1}
+    by_subject = levels(subjects) if subjects is not None and subjects.nunique() > 1 else None
+    return Screen(sets, overall, None if ambient is None else _profile(model, ambient), depths, by_batch, by_subject)
 
 
 def percent(fraction: float) -> str:
@@ -140,8 +151,8 @@ def _background(model: TopicModel, shared: np.ndarray) -> Flag:
     """A background topic has a similar membership in most samples, or is close to the mean of the other topics."""
     even = shared >= np.clip(2 * _of_others(shared, np.median), *BACKGROUND_FRACTIONS)
     blend = np.zeros(model.k, bool)
-    if model.topics is not None and model.k > 2:
-        topics, shares = model.topics.to_numpy(), model.shares.to_numpy() * (1 - np.eye(model.k))
+    if model.k > 2:
+        topics, shares = model.require_topics("background").to_numpy(), model.shares.to_numpy() * (1 - np.eye(model.k))
         rests = shares @ topics / np.maximum(shares.sum(axis=1, keepdims=True), 1e-300)
         apart = np.array([jensen_shannon(topics[[at]], rests[[at]]).item() for at in range(model.k)])
         blend = apart < _of_others(apart, np.min) / 2
@@ -161,6 +172,18 @@ def _of_others(values: np.ndarray, summarise: Callable[[np.ndarray], float]) -> 
 
 def _odds_above(fractions: np.ndarray, usual: np.ndarray | float, factor: float) -> np.ndarray:
     return (fractions * (1 - usual) >= factor * usual * (1 - fractions)) & (fractions > usual + 1e-9)
+
+
+def _follows_depth(memberships: np.ndarray, depths: np.ndarray) -> tuple[np.ndarray, Flag]:
+    """Kinds of sample differ in depth, so the correlation must also hold among samples with the same largest topic."""
+    values, kinds = np.column_stack([np.log1p(depths), memberships]), memberships.argmax(axis=1)
+    summing = indicator(kinds, memberships.shape[1])
+    centred = values - (summing @ values / np.maximum(summing.sum(axis=1), 1)[:, None])[kinds]
+    overall, within = (_correlations(each[:, 0], each[:, 1:]) for each in (values, centred))
+    # A few samples give a large correlation by chance, so it must also be three standard errors from 0.
+    strong = np.abs(overall) >= max(DEPTH_CORRELATION, 3 / np.sqrt(len(depths)))
+    words = [f"its membership {'falls' if r < 0 else 'rises'} with depth (r = {r:.2f})" for r in overall]
+    return overall, Flag("depth", strong & (within * np.sign(overall) >= DEPTH_CORRELATION_WITHIN), words)
 
 
 def _correlations(values: np.ndarray, memberships: np.ndarray) -> np.ndarray:
@@ -183,6 +206,29 @@ def _dominance(
     ]
     raised = (fractions > DOMINANT) & _odds_above(fractions, usual, DOMINANT_ODDS)
     return np.array(names, dtype=object)[top], fractions, Flag(f"one {name}", raised, words)
+
+
+def _by_batch(memberships: np.ndarray, dominance: Flag, name: str, batches: Levels, subjects: Levels | None) -> Flag:
+    """One batch dominates the topic, or has far more of it than another, and chance does not explain that."""
+    (codes, names), topics = batches, np.arange(memberships.shape[1])
+    known = codes >= 0
+    codes, memberships = codes[known], memberships[known]
+    summing = indicator(codes, len(names))
+    means = summing @ memberships / summing.sum(axis=1)[:, None]
+    sides = beyond_chance(memberships, codes, None if subjects is None else subjects[0][known])
+    # A batch that is not clearly apart from the rest counts as average, so that a tiny batch sets no extreme.
+    clear = np.where(sides != 0, means, memberships.mean(axis=0))
+    most, least = clear.max(axis=0), clear.min(axis=0)
+    uneven = (most >= BATCH_RATIO * least) & (most - least >= BATCH_DIFFERENCE)
+    high, low = (np.lexsort((sign * means, sign * clear), axis=0)[0] for sign in (-1, 1))
+    words = [
+        dominance.evidence[at]
+        if dominance.raised[at]
+        else f"its mean membership is {percent(means[high[at], at])} in {name} {names[high[at]]} and "
+        f"{percent(means[low[at], at])} in {names[low[at]]}"
+        for at in topics
+    ]
+    return Flag(dominance.name, uneven | (dominance.raised & sides.any(axis=0)), words, name)
 
 
 def _shared_fractions(memberships: np.ndarray) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from html import escape
 from typing import Any, NamedTuple, TypeAlias
 
@@ -13,6 +13,7 @@ from .._errors import InputError
 from .._parallel import map_threads, serial_blas, thread_count
 from ..checks import Statistic, Tables, as_statistic
 from ..counts import Counts, CountsLike
+from ..counts.shallow import is_shallow
 from ..labels import sample_column
 from ..limits import check_whole
 from ..model import TopicModel, check_model
@@ -20,7 +21,10 @@ from ._arguments import Column, Columns, columns, few_levels, matched
 from .predictive_draws import Replicator, View
 
 TAIL = 0.01
+CENTRAL = 0.025, 0.975
 RATIO_LOW, RATIO_HIGH = 0.8, 1.25
+BINS = 30
+HISTOGRAM_COLUMNS = ["check", "quantity", "scale", "start", "stop", "observed", "replicated", "low", "high"]
 BATCH_VALUES = 500_000  # drawn at a time
 HELD_VALUES = 10_000_000  # by all threads together
 
@@ -44,13 +48,18 @@ class PredictiveCheck:
     depth : str
         ``"observed"`` or ``"simulated"``.
     notes : list of str
-        Says so if the check used a subsample.
+        Says so if the check left out shallow samples, or used a subsample.
+    distributions : DataFrame
+        A histogram for each check that measures every sample, with a row for each bin: ``check``, the ``quantity``
+        measured, its ``scale`` (``"linear"`` or ``"log"``), the bin's ``start`` and ``stop``, and the number of samples
+        in it, as ``observed``, ``replicated``, ``low`` and ``high``.
     """
 
     table: pd.DataFrame
     replicates: pd.DataFrame
     depth: str
     notes: list[str]
+    distributions: pd.DataFrame
 
     def __repr__(self) -> str:
         shown = self.table.drop(columns=["depth", "draws"]).to_string(max_rows=60, float_format="{:.4g}".format)
@@ -82,7 +91,8 @@ def predictive_check(
 ) -> PredictiveCheck:
     """Ask whether counts drawn from the model look like the real ones, in one respect.
 
-    Each replicate draws memberships and topics from their posteriors, and then counts.
+    Each replicate draws memberships and topics from their posteriors, and then counts. Shallow samples (see
+    `deviance`) are left out.
 
     Parameters
     ----------
@@ -120,23 +130,63 @@ def predictive_check(
         raise InputError("statistic is an empty list. Give at least one, such as checks.pearson().")
     model, found = matched(model, counts)
     groupings = columns(model.samples, by, "by")
-    eligible = found.select(_eligible(model, found, subset))
-    checked = eligible.subsample(max_samples, np.random.default_rng(rng))
+    wanted, shallow = _wanted(model, found, subset), is_shallow(found.depths)
+    eligible = wanted & ~shallow
+    if not eligible.any():
+        raise InputError("There is nothing to check: every sample of the subset is empty or shallow. Choose others.")
+    checked = found.subsample(max_samples, np.random.default_rng(rng), among=eligible)
     replicator = Replicator(model, found, checked, depth == "simulated", threads)
-    groups = _groups(groupings, checked.samples.index)
+    result = check_samples(replicator, statistics, groupings, draws, rng, threads)
+    notes = subsample_note(result.table, int(eligible.sum()))
+    if n_shallow := (wanted & shallow).sum():
+        notes.append(f"Shallow samples ({n_shallow:,}) were left out.")
+    return replace(result, notes=notes)
+
+
+@serial_blas()
+def check_samples(
+    replicator: Replicator,
+    statistics: list[Statistic],
+    groupings: list[pd.Series],
+    draws: int,
+    rng: int,
+    threads: int | None,
+) -> PredictiveCheck:
+    """`predictive_check`, once its arguments are checked and its samples chosen."""
+    groups = _groups(groupings, replicator.checked.samples.index)
     observed, replicated = _measure(replicator, statistics, groups, draws, rng, threads)
-    if not observed:
-        raise InputError(f"There is nothing to check: K={model.k} needs more samples and features than topics.")
+    if not observed.rows:
+        raise InputError(
+            f"There is nothing to check: K={replicator.model.k} needs more samples and features than topics."
+        )
+    depth, keys = (
+        "simulated" if replicator.simulate_depth else "observed",
+        sorted(observed.rows, key=lambda key: key[:2]),
+    )
+    replicates = {key: np.hstack(replicated.rows[key]) for key in keys}
     rows = [
         {"check": statistics[which].name, "statistic": row, "by": groups[group].by, "group": groups[group].name}
-        | _compare(values, replicated[which, group, row])
+        | _compare(np.hstack(observed.rows[which, group, row]), values)
         | {"n_samples": len(groups[group].samples), "depth": depth, "draws": draws}
-        for (which, group, row), values in observed.items()
+        for (which, group, row), values in replicates.items()
     ]
-    n_eligible, names = eligible.shape[0], ", ".join(dict.fromkeys(each.name for each in statistics))
-    note = f"The predictive checks ({names}) used a random {max_samples:,} of the {n_eligible:,} samples."
-    replicates = pd.DataFrame(np.column_stack([replicated[key] for key in observed]))
-    return PredictiveCheck(pd.DataFrame(rows), replicates, depth, [note] if n_eligible > max_samples else [])
+    bins = [
+        row
+        for which, values in observed.by_sample.items()
+        for row in _histogram(statistics[which], np.vstack(values), np.vstack(replicated.by_sample[which]))
+    ]
+    distributions = pd.DataFrame(bins, columns=HISTOGRAM_COLUMNS)
+    return PredictiveCheck(
+        pd.DataFrame(rows), pd.DataFrame(np.column_stack([*replicates.values()])), depth, [], distributions
+    )
+
+
+def subsample_note(table: pd.DataFrame, n_eligible: int) -> list[str]:
+    """A sentence if the checks of ``table`` used fewer samples than they might have, and else none."""
+    names, n_used = ", ".join(table["check"].unique()), table["n_samples"].max()
+    if n_used == n_eligible:
+        return []
+    return [f"The predictive checks ({names}) used a random {n_used:,} of the {n_eligible:,} samples."]
 
 
 class _Group(NamedTuple):
@@ -145,7 +195,7 @@ class _Group(NamedTuple):
     samples: np.ndarray
 
 
-def _eligible(model: TopicModel, counts: Counts, subset: Column | None) -> np.ndarray:
+def _wanted(model: TopicModel, counts: Counts, subset: Column | None) -> np.ndarray:
     if subset is None:
         return counts.depths > 0
     chosen = sample_column(model.samples, subset, "subset")
@@ -162,7 +212,12 @@ def _groups(groupings: list[pd.Series], checked: pd.Index) -> list[_Group]:
     return groups
 
 
-Measured: TypeAlias = dict[tuple[int, int, str], np.ndarray]  # by statistic, group and row
+class _Measured:
+    """What the statistics gave, with an array for each lot of tables."""
+
+    def __init__(self) -> None:
+        self.rows: dict[tuple[int, int, str], list[np.ndarray]] = defaultdict(list)  # by statistic, group and row
+        self.by_sample: dict[int, list[np.ndarray]] = defaultdict(list)  # by statistic, tables × samples
 
 
 def _measure(
@@ -172,7 +227,7 @@ def _measure(
     draws: int,
     rng: int,
     threads: int | None,
-) -> tuple[Measured, Measured]:
+) -> tuple[_Measured, _Measured]:
     """Each row's observed value or values, and its value in each replicate."""
     views: dict[bytes | None, View] = {}
     keys = []
@@ -182,14 +237,15 @@ def _measure(
         if keys[-1] not in views:
             views[keys[-1]] = replicator.view(pools)
 
-    def record(into: dict[Any, list[np.ndarray]], which: int, tables: Tables) -> None:
+    def record(into: _Measured, which: int, tables: Tables) -> None:
         values = statistics[which].values(tables)
+        if statistics[which].quantity is not None:
+            into.by_sample[which].append(values)
         for number, group in enumerate(groups):
             for row, found in statistics[which].rows(values, group.samples, replicator.model).items():
-                into[which, number, row].append(found)
+                into.rows[which, number, row].append(found)
 
-    observed: dict[Any, list[np.ndarray]] = defaultdict(list)
-    replicated: dict[Any, list[np.ndarray]] = defaultdict(list)
+    observed, replicated = _Measured(), _Measured()
     for which, statistic in enumerate(statistics):
         if not statistic.uses_probabilities:
             record(observed, which, replicator.observed(views[keys[which]]))
@@ -207,10 +263,23 @@ def _measure(
             record(replicated, which, by_key[key])
             if statistic.uses_probabilities:
                 record(observed, which, replicator.observed(views[key], by_key[key].probabilities))
-    if observed.keys() != replicated.keys() or any(sum(map(len, found)) != draws for found in replicated.values()):
+    complete = all(sum(map(len, found)) == draws for found in replicated.rows.values())
+    if not complete or observed.rows.keys() != replicated.rows.keys():
         raise InputError("A statistic must return the same names, or the same number of values, for every table.")
-    in_order = sorted(observed, key=lambda key: key[:2])
-    return {key: np.hstack(observed[key]) for key in in_order}, {key: np.hstack(replicated[key]) for key in in_order}
+    return observed, replicated
+
+
+def _histogram(statistic: Statistic, observed: np.ndarray, replicated: np.ndarray) -> list[tuple[Any, ...]]:
+    """The rows of `PredictiveCheck.distributions`, from values of shape tables × samples."""
+    tables = np.vstack([observed.mean(axis=0), replicated])
+    positive = tables[tables > 0]
+    if logarithmic := statistic.logarithmic and len(positive) > 0:
+        tables = np.log(np.maximum(tables, positive.min()))
+    edges = np.histogram_bin_edges(tables, BINS)
+    seen, *drawn = (np.histogram(values, edges)[0] for values in tables)
+    edges, scale = (np.exp(edges), "log") if logarithmic else (edges, "linear")
+    bins = zip(edges[:-1], edges[1:], seen, np.mean(drawn, axis=0), *np.quantile(drawn, CENTRAL, axis=0), strict=True)
+    return [(statistic.name, statistic.quantity, scale, *values) for values in bins]
 
 
 def _compare(observed: np.ndarray, replicated: np.ndarray) -> dict[str, Any]:
@@ -221,7 +290,7 @@ def _compare(observed: np.ndarray, replicated: np.ndarray) -> dict[str, Any]:
     )
     with np.errstate(divide="ignore", invalid="ignore"):
         ratio = 1.0 if seen == typical else (seen + added) / (typical + added)
-        low, high = np.quantile(replicated, [0.025, 0.975])
+        low, high = np.quantile(replicated, CENTRAL)
     return {
         "observed": seen,
         "replicated": typical,

@@ -10,8 +10,9 @@ from ..counts import Counts
 from ..model import TopicModel
 from ..simulate.drawing import draw_counts
 from ._arguments import indicator
+from .equal_fits import capped_depths
 from .posterior import Posterior, draw_memberships
-from .sample_blocks import map_blocks, model_rows
+from .sample_blocks import Block, map_blocks, model_rows
 
 
 @dataclass(frozen=True)
@@ -19,7 +20,7 @@ class View:
     """The observed counts and the topics' posterior, with the features summed into pools or left whole."""
 
     observed: np.ndarray | sparse.csr_array
-    concentrations: list[np.ndarray]  # for each batch, topics × pools, of Dirichlet distributions
+    batches: list[tuple[np.ndarray, np.ndarray]]  # each one's samples, and its Dirichlet parameters, topics × pools
     frequencies: np.ndarray
 
 
@@ -30,28 +31,34 @@ class Replicator:
         self, model: TopicModel, counts: Counts, checked: Counts, simulate_depth: bool, threads: int | None
     ) -> None:
         self.model, self.counts, self.checked, self.simulate_depth = model, counts, checked, simulate_depth
-        rows = model_rows(model, checked)
-        self.mixtures = list(model.mixtures(rows))
-        self.memberships, self.factors = np.empty((len(rows), model.k)), np.empty((len(rows), model.k, model.k))
-        for mixture in self.mixtures:
-            self.memberships[mixture.places] = mixture.memberships
-        for places, found in map_blocks(lambda block: Posterior(model, block).root_factors(), model, checked, threads):
-            self.factors[places] = found
-        # A fitted topic is its expected counts plus η, scaled to sum to 1, so those counts need no pass to recover.
-        self.sizes = counts.depths @ model.memberships.to_numpy() + model.eta * np.count_nonzero(counts.totals)
+        self.rows = model_rows(model, checked)
+        n, k = len(self.rows), model.k
+        self.memberships, self.factors = np.empty((n, k)), np.empty((n, k, k))
+
+        def posterior(block: Block) -> tuple[np.ndarray, np.ndarray]:
+            return block.mixture.memberships, Posterior(model, block).root_factors()
+
+        for places, found in map_blocks(posterior, model, checked, threads):
+            self.memberships[places], self.factors[places] = found
+        # A fitted topic is its weighted expected counts plus η, scaled to sum to 1, so their number needs no pass.
+        weights, memberships = capped_depths(model, counts.depths), model.memberships.to_numpy()
+        squares = weights**2 / np.maximum(counts.depths, 1e-300) @ memberships
+        effective = (weights @ memberships) ** 2 / np.maximum(squares, 1e-300)
+        self.sizes = effective + model.eta * np.count_nonzero(counts.totals)
 
     def view(self, pools: np.ndarray | None) -> View:
         """Sums of Dirichlet or multinomial variables are of the same kind, so pooling first is exact."""
-        concentrations = [mixture.topics * self.sizes[:, None] for mixture in self.mixtures]
-        if pools is None:
-            return View(self.checked.matrix, concentrations, self.counts.frequencies)
-        summing = indicator(pools, pools.max() + 1).T
-        observed = (self.checked.matrix @ summing).toarray()
-        return View(observed, [each @ summing for each in concentrations], self.counts.frequencies @ summing)
+        summing = sparse.eye_array(self.counts.shape[1]) if pools is None else indicator(pools, pools.max() + 1).T
+        observed = self.checked.matrix if pools is None else (self.checked.matrix @ summing).toarray()
+        batches = [
+            (mixture.places, mixture.topics @ summing * self.sizes[:, None])
+            for mixture in self.model.mixtures(self.rows)
+        ]
+        return View(observed, batches, self.counts.frequencies @ summing)
 
     def observed(self, view: View, probabilities: np.ndarray | None = None) -> Tables:
         counts = [view.observed] if sparse.issparse(view.observed) else view.observed[None]
-        return Tables(counts, probabilities, view.frequencies, self.mixtures, self.model.alpha)
+        return Tables(counts, probabilities, view.frequencies, self.model, self.rows)
 
     def draw(self, views: list[View], n: int, rng: np.random.Generator) -> list[Tables]:
         """``n`` replicates for each view."""
@@ -59,8 +66,8 @@ class Replicator:
         return [self._draw_view(view, memberships, depths, rng) for view in views]
 
     def _draw_view(self, view: View, memberships: np.ndarray, depths: np.ndarray, rng: np.random.Generator) -> Tables:
-        n, places = len(depths), [mixture.places for mixture in self.mixtures]
-        gammas = (rng.gamma(each, size=(n, *each.shape)) for each in view.concentrations)
+        n, places = len(depths), [own for own, _ in view.batches]
+        gammas = (rng.gamma(each, size=(n, *each.shape)) for _, each in view.batches)
         batches = [(own, each / each.sum(axis=2, keepdims=True)) for own, each in zip(places, gammas, strict=True)]
         order = np.argsort(np.concatenate(places))
         chances = None
@@ -73,7 +80,7 @@ class Replicator:
         else:
             chances = np.hstack([memberships[:, own] @ topics for own, topics in batches])[:, order].clip(max=1)
             counts = rng.multinomial(depths, chances)
-        return Tables(counts, chances, view.frequencies, self.mixtures, self.model.alpha)
+        return Tables(counts, chances, view.frequencies, self.model, self.rows)
 
     def _depths(self, n: int, rng: np.random.Generator) -> np.ndarray:
         observed = self.checked.depths

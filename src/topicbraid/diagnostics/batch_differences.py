@@ -1,0 +1,39 @@
+"""Whether a topic's mean membership differs between batches by more than chance in who fell into each."""
+
+import numpy as np
+from scipy.special import ndtri
+
+from ._arguments import indicator
+from .posterior import angles
+
+FALSE_ALARMS = 0.001  # for each topic, shared among the batches
+
+
+def beyond_chance(memberships: np.ndarray, codes: np.ndarray, subjects: np.ndarray | None) -> np.ndarray:
+    """Batches × topics: 1 where a batch's mean is clearly above the other samples', -1 where below, and else 0.
+
+    ``codes`` and ``subjects`` number each sample's batch and subject from 0. At least two batches have samples.
+    """
+    summing = indicator(codes, codes.max() + 1)
+    sizes, sums, mean = summing.sum(axis=1)[:, None], summing @ memberships, memberships.mean(axis=0)
+    rest = len(codes) - sizes
+    means, others, scale = sums / sizes, (sums.sum(axis=0) - sums) / rest, 1 / sizes + 1 / rest
+    variances = memberships.var(axis=0) * scale
+    if subjects is not None:
+        # Samples of one subject covary. That adds to the error as far as subjects stay within a batch.
+        by_subject, residuals = indicator(subjects, subjects.max() + 1), memberships - means[codes]
+        visits, inside = by_subject.sum(axis=1), summing @ by_subject.T
+        products = ((by_subject @ residuals) ** 2).sum(axis=0) - (residuals**2).sum(axis=0)
+        covariance = np.maximum(products, 0) / max(visits @ (visits - 1), 1)
+        # The contrast weighs a batch's samples 1 / size and the others −1 / rest. Sum its products over such pairs.
+        pairs = (
+            scale**2 * inside.power(2).sum(axis=1)[:, None]
+            - 2 * scale / rest * (inside @ visits)[:, None]
+            + visits @ visits / rest**2
+            - scale
+        )
+        variances = variances + np.maximum(pairs, 0) * covariance
+    # The means of a rare topic are skewed, and their angles much less so.
+    errors = np.sqrt(variances / np.maximum(4 * mean * (1 - mean), 1e-300))
+    differences = angles(means) - angles(others)
+    return np.sign(differences) * (np.abs(differences) > -ndtri(FALSE_ALARMS / 2 / len(sizes)) * errors)
