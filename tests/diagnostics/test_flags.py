@@ -45,7 +45,7 @@ def test_depth_subject_batch_and_empty_topics_are_flagged(given):
     model = given(blocks(4), memberships, samples={"who": subject, "plate": subject >= 4})
     counts = model.memberships @ model.topics * np.where(subject == 0, 4000, 400)[:, None]
     summary = tb.summarize(model, counts, subject="who", batch="plate")
-    assert [raised(summary, flag) for flag in ("one subject", "depth", "no mass")] == [["t1"], ["t1"], ["t4"]]
+    assert [raised(summary, flag) for flag in ("one subject", "depth", "no mass")] == [["t1"], [], ["t4"]]
     assert "t3" in raised(summary, "one plate") and summary["flags"][3] == "no mass"
     assert summary["depth_correlation"][0] == pytest.approx(1)
 

@@ -80,6 +80,6 @@ def _stacked(tables: list[tuple[int, pd.DataFrame]]) -> pd.DataFrame:
 
 
 def default_checks(model, counts, sets, groupings, rng, threads, notes):  # type: ignore[no-untyped-def]
-    tables, found = run_checks(Ensemble([model]), counts, model.k, sets, groupings, [], rng, threads)
+    tables, found = run_checks(Ensemble([model]), counts, model.k, sets, groupings, groupings, rng, threads)
     notes += found
     return [tables["checks"].drop(columns="model")]

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..model import TopicModel
 from .posterior import angles, from_angles
+from .top_features import WEIGHT_FLOOR
 
 STANDARD_ERRORS = 3  # the allowance for noise, in finding the least of many ratios
 
@@ -44,7 +45,7 @@ def _apart(model: TopicModel, depths: np.ndarray, dispersion: float) -> np.ndarr
     from scipy.optimize import nnls
 
     topics = model.require_topics("the uncertainty of memberships").to_numpy()
-    topics = topics[:, topics.any(axis=0)]
+    topics = np.maximum(topics[:, topics.any(axis=0)], WEIGHT_FLOOR)
     bounds = topics + STANDARD_ERRORS * np.sqrt(dispersion * _weight_variances(model, depths) @ topics)
     held = np.array([_least_ratios(own, bound, topics) for own, bound in zip(topics, bounds, strict=True)]).clip(max=1)
     # Each topic is a mixture of the outer ones, so the parts in its row must sum to 1.
@@ -81,6 +82,5 @@ def _least_ratios(values: np.ndarray, bounds: np.ndarray, references: np.ndarray
 
     The least ratio seen would be too low. So pool all whose ratio is under the least of the bounds' ratios.
     """
-    references = np.maximum(references, 1e-100)
     least = values / references <= (bounds / references).min(axis=1, keepdims=True) * (1 + 1e-9)
     return least @ values / (least * references).sum(axis=1)
