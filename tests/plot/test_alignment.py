@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib import colormaps, pyplot
 from matplotlib.colors import to_hex
@@ -22,8 +23,8 @@ def test_rectangles_take_their_paths_or_their_scores_colour():
         ]
 
     assert drawn("path") == list(nodes["path"].map(tb.plot.path_colours(alignment)))
-    assert drawn("coherence") == [to_hex(colormaps["viridis"](score)) for score in nodes["coherence"]]
-    assert drawn("refinement")[-6:] == ["#bdbdbd"] * 6
+    assert drawn("coherence")[:-6] == [to_hex(colormaps["viridis"](score)) for score in nodes["coherence"][:-6]]
+    assert drawn("coherence")[-6:] == drawn("refinement")[-6:] == ["#bdbdbd"] * 6
 
 
 def test_thirty_topics_are_all_labelled_in_their_own_colour(legible):
@@ -54,3 +55,15 @@ def test_given_axes_are_drawn_in_and_keep_their_place():
     assert right.collections
     assert not left.collections
     assert pyplot.get_fignums() == [figure.number]
+
+
+@pytest.mark.parametrize("bar", [0.5, 0.7])
+def test_topics_that_recur_are_blue_and_the_others_orange(bar, legible):
+    alignment = tb.align(random_models([2, 4]))
+    table = alignment.topics.assign(k=0, replication=[0.95, bar + 0.01, bar - 0.01, 0.05, 0.3, np.nan])
+    table["recurs"] = pd.array([True, True, False, False, False, None], "boolean")
+    ax = tb.plot.alignment(alignment, colour_by="replication", replication=table[::-1])
+    red, _, blue, _ = ax.collections[1].get_facecolor().T
+    sides = dict(zip(sankey_layout(alignment).nodes["topic"], np.sign(blue - red), strict=True))
+    assert [sides[topic] for topic in table["topic"]] == [1, 1, -1, -1, -1, 0]
+    assert "not tested" in " ".join(legible(ax)).replace("\n", " ")

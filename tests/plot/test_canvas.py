@@ -18,7 +18,20 @@ def svg_texts(plot):
     return "\n".join("".join(text.itertext()) for text in root.iterfind(".//{*}text"))
 
 
-@pytest.mark.parametrize("plot", ["alignment", "topics", "structure", "timeseries", "memberships", "embedding"])
+@pytest.mark.parametrize(
+    "plot",
+    [
+        "alignment",
+        "topics",
+        "structure",
+        "timeseries",
+        "memberships",
+        "embedding",
+        "groups",
+        "effects",
+        "ranked_weights",
+    ],
+)
 def test_display_names_appear_as_typed(analysis, plot):
     places = [analysis.models[5].memberships] * (plot == "embedding")
     texts = svg_texts(getattr(tb.plot, plot)(replace(analysis, names=NAMES), *places))

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
-from matplotlib.colors import to_rgba_array
+from matplotlib.colors import rgb_to_hsv, to_rgba_array
 from scipy.spatial.distance import pdist
 
+import topicbraid as tb
 from topicbraid.plot.colours import PALETTE
 
 # Machado, Oliveira and Fernandes (2009), at full severity, on linear RGB.
@@ -26,3 +27,16 @@ def test_colours_stay_apart_with_colour_blindness(vision, n, times):
     seen = OKLAB @ np.cbrt(CONES @ np.clip(VISIONS[vision] @ linear, 0, 1))
     assert seen.shape == (3, n + 1)
     assert pdist(seen.T).min() > times * NOTICEABLE
+
+
+def test_no_colour_is_pale_yellow_and_only_one_of_the_first_eight_is_blue():
+    hue, _, value = rgb_to_hsv(to_rgba_array(PALETTE)[:, :3]).T * [[360], [1], [1]]
+    assert not ((hue > 45) & (hue < 70) & (value > 0.8)).any()
+    assert ((hue > 180) & (hue < 260))[:8].sum() == 1
+
+
+def test_a_small_models_topics_take_the_first_colours_whichever_paths_they_lead_to():
+    last = np.eye(12)[np.arange(120) % 12]
+    small = np.c_[last[:, 11], last[:, 9], 1 - last[:, 11] - last[:, 9]]
+    alignment = tb.align([tb.TopicModel(small), tb.TopicModel(last)])
+    assert tuple(alignment.topics["path"][:3].map(tb.plot.path_colours(alignment))) == PALETTE[:3]

@@ -9,17 +9,21 @@ from topicbraid.results import Results
 def test_a_runs_figures_are_legible_and_leave_matplotlib_as_it_was(analysis, legible):
     before = dict(matplotlib.rcParams)
     figures = tb.plot.standard_figures(analysis)
-    assert list(figures) == [
-        "alignment",
-        "choice",
-        "topics",
-        "structure",
-        "timeseries",
-        "memberships",
-        "predictive_check",
-    ]
+    assert set(tb.plot.__all__) - set(figures) <= {
+        "embedding",
+        "figure_bytes",
+        "path_colours",
+        "standard_figures",
+        "markers",
+        "transitions",
+        "checks_by_k",
+        "check_distributions",
+    }
     for figure in figures.values():
-        assert "Simulated data" in legible(figure)
+        texts = legible(figure)
+        assert "Simulated data" in texts
+        assert figure.get_figwidth() < 7.3
+        assert not any("top:" in text for text in texts)
     assert {"training", "held out", "Agreement between halves", "Refinement"} <= set(legible(figures["choice"]))
     tb.plot.figure_bytes(figures["alignment"], "svg")
     assert (dict(matplotlib.rcParams), pyplot.get_fignums()) == (before, [])
@@ -31,4 +35,6 @@ def test_figures_that_do_not_apply_are_left_out(analysis):
     )
     bare = tb.align([tb.TopicModel(analysis.models[k].memberships) for k in (2, 3)])
     figures = tb.plot.standard_figures(Results(alignments={"product": bare}, k=3))
-    assert list(figures) == ["alignment", "choice", "structure", "memberships"]
+    assert list(figures) == ["alignment", "choice", "structure", "memberships", "prevalence_curve"]
+    runs = tb.align({name: tb.TopicModel(analysis.models[3].memberships) for name in "ab"})
+    assert "choice" not in tb.plot.standard_figures(Results(alignments={"product": runs}, k=3))

@@ -40,3 +40,14 @@ def test_any_kind_of_column_can_group_or_order_the_samples(values, legible):
     assert any("24 samples by x" in text for text in legible(tb.plot.structure(model, by="x", order="x")))
     assert "x" in legible(tb.plot.timeseries(model, time="x", subject="who"))
     assert "visit" in legible(tb.plot.timeseries(model, time="visit", subject="x", periods="x"))
+
+
+def test_groups_nest_within_the_first_column(legible):
+    samples = pd.DataFrame({"site": list("bbaaab"), "arm": list("xyxxyx")}).rename(index=str)
+    first = np.arange(6) / 10
+    ax = tb.plot.structure(tb.TopicModel(np.c_[first, 1 - first], samples=samples), by=["site", "arm"])
+    assert [text for text in legible(ax) if "\n(" in text] == [
+        f"{name}\n({n})" for name, n in zip("xyxyab", [2, 1, 2, 1, 3, 3], strict=True)
+    ]
+    heights = pd.unique(ax.patches[-1].get_xy()[:, 1])
+    assert_allclose(heights, [0, 0.2, 0.3, 0.4, 0.5, 0.1])

@@ -34,6 +34,17 @@ def test_a_topic_has_its_paths_colour_in_every_figure(analysis):
         (lambda a: tb.plot.timeseries(a, periods={"course": 3}), "start, end"),
         (lambda a: tb.plot.timeseries(a, periods={"course": (9, 3)}), "ends before it starts"),
         (lambda a: tb.plot.embedding(a, a.models[5].memberships[1:]), "not in the coordinates"),
+        (lambda a: tb.plot.alignment(a.alignment, colour_by="replication"), "pass replication="),
+        (lambda a: tb.plot.groups(a.models[5]), "needs by="),
+        (lambda a: tb.plot.groups(a, ["subject", "day"]), "gives 384 groups"),
+        (lambda a: tb.plot.memberships(a, by=["subject", "day"]), "gives 384 groups"),
+        (lambda a: tb.plot.effects(a.tables["associations"]), "Name it with k="),
+        (lambda a: tb.plot.effects(a.topics), "table from topicbraid.associate"),
+        (lambda a: tb.plot.transitions(a.models[5]), "table from topicbraid.transitions"),
+        (lambda a: tb.plot.ranked_weights(a, "k9_t1"), "no topic 'k9_t1'"),
+        (lambda a: tb.plot.prevalence_curve(a, threshold=2), "threshold"),
+        (lambda a: tb.plot.check_distributions(a.topics), "no distributions"),
+        (lambda a: tb.plot.checks_by_k(a.ensemble), "needs an Analysis"),
         (lambda a: tb.plot.predictive_check(a.models[5]), "no checks"),
     ],
 )
@@ -41,3 +52,10 @@ def test_bad_arguments_are_refused_before_any_figure_opens(analysis, call, messa
     with pytest.raises(tb.InputError, match=message):
         call(analysis)
     assert pyplot.get_fignums() == []
+
+
+@pytest.mark.parametrize("plot", ["topics", "structure", "memberships", "timeseries", "groups", "effects"])
+def test_plots_made_in_python_keep_the_runs_labels(analysis, plot, legible):
+    labels = analysis.topics.query("model == 5")["label"]
+    texts = " ".join(legible(getattr(tb.plot, plot)(analysis))).replace("\n", " ").replace("  ", " ")
+    assert [label for n, label in enumerate(labels, 1) if f"k5_t{n} {label}" not in texts] == []

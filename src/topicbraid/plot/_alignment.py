@@ -1,31 +1,42 @@
 """The alignment as a Sankey diagram."""
 
-import re
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.cm import ScalarMappable
 from matplotlib.collections import PathCollection, PolyCollection
-from matplotlib.colors import Normalize, to_rgba_array
+from matplotlib.colors import to_rgba_array
 from matplotlib.path import Path
 
-from .._errors import InputError
+from .._errors import InputError, examples
 from ..results import Results
 from . import canvas
-from .canvas import LINE, RULE, SMALL, widest, write
-from .colours import SCORE_MAP, colour_scale
+from .canvas import LINE, SMALL, shown, widest, write
+from .colours import colour_scale, path_colours, score_scale
+from .result_tables import replication_table
 from .sankey_layout import sankey_layout
-from .styling import Names, Source, Styled, alignment_of, model_title, styled_model, styled_models, top_labels
+from .styling import Names, Source, alignment_of, find_model, given_names, model_title, rule_labels
 
-NODE_WIDTH, STEP = 0.17, 0.62  # inches
+COLOURINGS = {
+    "path": "path.",
+    "replication": "how well the topic comes back in independent halves of the data. Blue topics recur; orange do not.",
+    "coherence": "coherence. Grey: the last model has none.",
+    "refinement": "refinement. Grey: the last model has none.",
+}
+NODE_WIDTH = 0.19  # inches
 THINNEST = 3e-4  # of the height; a thinner ribbon cannot be seen
 _RIBBON = [Path.MOVETO, *[Path.CURVE4] * 3, Path.LINETO, *[Path.CURVE4] * 3, Path.CLOSEPOLY]
 
 
 def alignment(
-    source: Source, *, colour_by: str = "path", labels: str | None = "ids", names: Names = None, ax: Axes | None = None
+    source: Source,
+    *,
+    colour_by: str = "path",
+    labels: str | None = "auto",
+    replication: pd.DataFrame | None = None,
+    names: Names = None,
+    ax: Axes | None = None,
 ) -> Axes:
     """Draw how topics split as K grows. Columns are models, and rectangles are topics sized by share.
 
@@ -33,65 +44,74 @@ def alignment(
     ----------
     source : Analysis, Alignment or Ensemble
         An ensemble is aligned by product.
-    colour_by : {"path", "coherence", "refinement"}, default "path"
-    labels : {"ids", "features", "all", None}, default "ids"
-        "ids" numbers the topics and labels the last model's. "features" adds the most distinctive feature to the last
-        model's labels, and "all" to every topic's.
+    colour_by : {"path", "replication", "coherence", "refinement"}, default "path"
+    labels : {"auto", "ids", "features", "all", None}, default "auto"
+        "ids" numbers the topics and names the last model's. "features" adds the label of each of those, and "all" of
+        every topic. "auto" is "features" for an analysis, and otherwise "ids".
+    replication : DataFrame, optional
+        From `replication`, to colour by. An analysis has its own.
     names : dict, optional
-        Display names by topic, such as ``{"k4_t1": "B cells"}``. A name takes the feature's place.
+        Display names by topic, such as ``{"k4_t1": "B cells"}``. A name takes the label's place.
     ax : Axes, optional
 
     Returns
     -------
     Axes
     """
-    if colour_by not in ("path", "coherence", "refinement"):
-        raise InputError(f"colour_by must be 'path', 'coherence' or 'refinement', not {colour_by!r}.")
-    if labels not in ("ids", "features", "all", None):
-        raise InputError(f"labels must be 'ids', 'features', 'all' or None, not {labels!r}.")
+    if colour_by not in COLOURINGS:
+        raise InputError(f"colour_by must be one of {examples(COLOURINGS, 4)}, not {colour_by!r}.")
+    if labels not in ("auto", "ids", "features", "all", None):
+        raise InputError(f"labels must be 'auto', 'ids', 'features', 'all' or None, not {labels!r}.")
     aligned = alignment_of(source)
-    models = styled_models(source, names)
+    models = list(aligned.models.values())
+    if labels == "auto":
+        labels = "features" if isinstance(source, Results) and models[-1].topics is not None else "ids"
     layout = sankey_layout(aligned)
-    styles = [_node_styles(styled, labels, styled is models[-1]) for styled in models]
-    nodes = layout.nodes.merge(pd.concat(styles, keys=range(len(models)), names=["column"]), on=["column", "topic"])
-    scores = ScalarMappable(Normalize(0, 1 if colour_by != "refinement" else max(1, nodes[colour_by].max())), SCORE_MAP)
-    colours = to_rgba_array(nodes["colour"].tolist()) if colour_by == "path" else scores.to_rgba(nodes[colour_by])
-    if colour_by != "path":
-        colours[nodes[colour_by].isna()] = to_rgba_array(RULE)
+    texts: dict[str, str] = {}
+    for model in {"features": models[-1:], "all": models}.get(str(labels), []):
+        model.require_topics(f"labels={labels!r}")
+        texts |= rule_labels(source, model)
+    nodes = _with_texts(layout.nodes, texts | given_names(source, names), numbered=labels is not None)
+    if colour_by == "path":
+        colours = to_rgba_array(nodes["path"].map(path_colours(aligned)).tolist())
+    else:
+        table = replication_table(source, replication) if colour_by == "replication" else aligned.scored_topics
+        if table is None:
+            raise InputError("To colour by replication, pass replication=, the table from topicbraid.replication.")
+        scores = nodes["topic"].map(table.set_index("topic")[colour_by]).astype(float)
+        scale = score_scale(colour_by, table)
+        colours = scale.to_rgba(scores.to_numpy())
 
-    step = min(STEP, max(0.42, 12 / len(models))) if len(models) > 5 else 1.1
-    steps = [max(step, widest(style["label"], SMALL) + NODE_WIDTH + 0.2) for style in styles[:-1]]
-    lefts = np.cumsum([0, *steps])
-    with canvas.one_panel(ax, lefts[-1] + NODE_WIDTH, np.clip(0.38 * models[-1].model.k, 3.4, 30)) as ax:
+    label_widths = [widest(own, SMALL) for _, own in nodes.groupby("column")["label"]]
+    step = np.clip((canvas.PAGE - 1.15 * label_widths[-1] - 0.25) / max(len(models) - 1, 1), 0.42, 1.1)
+    lefts = np.cumsum([0, *(max(step, width + NODE_WIDTH + 0.2) for width in label_widths[:-1])])
+    with canvas.one_panel(ax, lefts[-1] + NODE_WIDTH, np.clip(0.38 * models[-1].k, 3.4, 30)) as ax:
         ax.set(xlim=(0, lefts[-1] + NODE_WIDTH), ylim=(1, 0))
         canvas.hide_axis(ax, "left", "bottom")
         _draw_ribbons(ax, layout.ribbons, nodes, colours, lefts)
         _draw_nodes(ax, nodes, colours, lefts)
-        examined = styled_model(source, None, None).name if isinstance(source, Results) else None
-        below = _title_columns(ax, [styled.name for styled in models], examined, lefts + NODE_WIDTH / 2)
+        examined = find_model(aligned, source.k) if isinstance(source, Results) else None
+        below = _title_columns(ax, list(aligned.models), examined, lefts + NODE_WIDTH / 2)
         method = f"{aligned.method} weights" + (f", reg={aligned.reg:g}" if aligned.reg else "")
-        text = f"Height: share of memberships. Ribbons: {method}. Colour: {colour_by}."
-        if colour_by == "refinement":
-            text += " Grey: the last model has no refinement."
-        if labels in ("features", "all"):
-            text += " Labels: the most distinctive feature, or the given name."
+        text = f"Height: share of memberships. Ribbons: {method}. Colour: {COLOURINGS[colour_by]}"
+        if colour_by == "replication" and scores.hasnans:
+            text += " Grey: not tested."
         if examined is not None and len(models) > 1:
             text += " Bold: the model examined."
         canvas.caption(ax, text, below)
         if colour_by != "path":
-            colour_scale(ax, scores, colour_by.capitalize())
+            colour_scale(ax, scale, colour_by.capitalize())
     return ax
 
 
-def _node_styles(styled: Styled, labels: str | None, last: bool) -> pd.DataFrame:
-    topics, texts = styled.model.memberships.columns, styled.names
-    if labels == "all" or (last and labels == "features"):
-        texts = [name or top for name, top in zip(texts, top_labels(styled.model).values(), strict=True)]
-    if last and labels:
-        texts = [f"{topic}  {text}".rstrip() for topic, text in zip(styled.ids, texts, strict=True)]
+def _with_texts(nodes: pd.DataFrame, names: dict[str, str], numbered: bool) -> pd.DataFrame:
+    """Add the ``number`` inside each rectangle, and the ``label`` beside it."""
+    ids, label = nodes["topic"].map(shown), nodes["topic"].map(lambda topic: shown(names.get(topic, "")))
+    if not numbered:
+        return nodes.assign(label=label, number="")
+    label = label.where(nodes["column"] < nodes["column"].max(), (ids + "  " + label).str.rstrip())
     # The column's title and this number make the ID: 3 under K=5 is k5_t3.
-    numbers = [found[1] if labels and (found := re.search(r"(?<!\d)(\d{1,2})$", topic)) else "" for topic in styled.ids]
-    return pd.DataFrame({"topic": topics, "colour": styled.colours, "label": texts, "number": numbers})
+    return nodes.assign(label=label, number=ids.str.extract(r"(?<!\d)(\d{1,2})$")[0].fillna(""))
 
 
 def _draw_ribbons(ax: Axes, ribbons: pd.DataFrame, nodes: pd.DataFrame, colours: np.ndarray, lefts: np.ndarray) -> None:
@@ -118,9 +138,9 @@ def _draw_nodes(ax: Axes, nodes: pd.DataFrame, colours: np.ndarray, lefts: np.nd
     backing = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1}
     middles = (nodes["top"] + nodes["bottom"]) / 2
     for node, x, y, is_dark in zip(nodes.itertuples(), left, middles, dark, strict=True):
-        if node.number and wide_enough and (node.bottom - node.top) * height > 0.09:
+        if node.number and wide_enough and (node.bottom - node.top) * height > 0.1:
             ink = "white" if is_dark else canvas.INK
-            write(ax, x + NODE_WIDTH / 2, y, node.number, ax.transData, size=6, color=ink, ha="center")
+            write(ax, x + NODE_WIDTH / 2, y, node.number, ax.transData, size=SMALL, color=ink, ha="center")
     for column, labelled in nodes.assign(y=middles)[nodes["label"] != ""].groupby("column"):
         style = {} if column == len(lefts) - 1 else {"size": SMALL, "bbox": backing}
         for node in labelled.iloc[canvas.spaced(labelled["y"] * height, [0.11] * len(labelled))].itertuples():

@@ -11,11 +11,13 @@ from .._errors import InputError
 from ..diagnostics.choice import Choice
 from ..results import Results
 from . import canvas
-from .canvas import ALERT, INK, MUTED, SMALL, write
+from .canvas import ALERT, INK, MUTED, SECOND, SMALL, write
+from .colours import NOT_RECURRING, RECURRING
+from .result_tables import replication_table
 from .styling import Source, alignment_of
+from .ticks import mark_x, mark_y
 
-WIDTH, HEIGHT, ACROSS, DOWN = 1.85, 1.35, 0.6, 0.72  # inches
-SECOND = "#8c8c8c"
+WIDTH, HEIGHT, ACROSS, DOWN = 1.85, 1.35, 0.5, 0.8  # inches
 
 # A panel's title, then its columns and their labels. The first is drawn in black, the second in grey.
 PANELS = {
@@ -28,9 +30,13 @@ PANELS = {
 
 
 def choice(
-    source: Choice | Source | pd.DataFrame, *, alignment: Source | None = None, replicates: pd.DataFrame | None = None
+    source: Choice | Source | pd.DataFrame,
+    *,
+    alignment: Source | None = None,
+    replicates: pd.DataFrame | None = None,
+    replication: pd.DataFrame | None = None,
 ) -> Figure:
-    """Draw agreement, paths, log-likelihood, coherence and refinement by K, as far as they are known.
+    """Draw replication, agreement, paths, log-likelihood, coherence and refinement by K, as far as they are known.
 
     Parameters
     ----------
@@ -40,6 +46,8 @@ def choice(
         Adds paths, coherence and refinement to a `Choice`.
     replicates : DataFrame, optional
         From `align_replicates`. Each replicate is overlaid as a thin line.
+    replication : DataFrame, optional
+        From `replication`. Adds a panel with a dot for each topic.
 
     Returns
     -------
@@ -59,41 +67,57 @@ def choice(
     if alignment is not None:
         aligned = alignment_of(alignment)
         tables.append(aligned.by_model())
-        notes.append(
-            f"Paths, coherence and refinement use {aligned.method} weights; the last model always has K paths."
-        )
+        notes.append(f"Paths, coherence and refinement use {aligned.method} weights.")
+        notes.append("The last model always has K paths, and no coherence or refinement.")
     elif replicates is not None:
         tables.append(replicates.groupby("k").median(numeric_only=True).reset_index())
         notes.append("Thick lines: the median over replicates.")
     if isinstance(source, Results) and "by_k" in source.tables:
-        tables.append(source.tables["by_k"])
+        tables.append(source.tables["by_k"].filter(regex="^k$|likelihood"))
     curves = {name: table[["k", name]].dropna() for table in tables[::-1] for name in table if name != "k"}
     known = {name for name, curve in curves.items() if len(curve)}
     panels = {title: columns for title, columns in PANELS.items() if known & set(columns)}
+    if (replication := replication_table(source, replication)) is not None:
+        panels = {"Replication of each topic": {}, **panels}
     ks = np.unique(np.concatenate([table["k"] for table in tables]))
 
-    per_row = 2 if len(panels) == 4 else 3
+    per_row = canvas.per_row(len(panels), 3)
     with canvas.sheet() as figure:
         for at, (title, columns) in enumerate(panels.items()):
             row, column = divmod(at, per_row)
             ax = canvas.panel(figure, column * (WIDTH + ACROSS), row * (HEIGHT + DOWN), WIDTH, HEIGHT)
-            _draw_panel(ax, title, {name: columns[name] for name in columns if name in known}, curves, replicates)
-            ax.set_xlim(ks[0] - 0.4, ks[-1] + 0.4)
+            ax.set_xlim(ks[0] - 0.5, ks[-1] + 0.5)
+            if replication is not None and not columns:
+                _draw_replication(ax, replication)
+            else:
+                _draw_curves(ax, {name: columns[name] for name in columns if name in known}, curves, replicates)
+            write(ax, 0, 1, title, ax.transAxes, (0, 0.2), va="bottom", weight="bold")
+            mark_x(ax, 6, "K", integer=True)
             if suggestion is not None:
-                ax.axvline(suggestion.k, color=ALERT, linewidth=0.9, zorder=0)
-                if "agreement" in columns:
-                    _draw_threshold(ax, suggestion)
+                _draw_suggestion(ax, suggestion, "agreement" in columns)
         if suggestion is not None:
-            notes.insert(0, f"Orange line: the suggested K={suggestion.k}. The band spans the splits.")
+            notes.insert(0, _suggestion_note(suggestion))
         if replicates is not None:
             notes.append("Thin lines: replicates.")
         first_below = figure.axes[(len(panels) - 1) // per_row * per_row]
-        canvas.caption(first_below, " ".join(notes), 0.45, min(per_row, len(panels)) * WIDTH + ACROSS)
+        canvas.caption(first_below, " ".join(notes), 0.45, per_row * (WIDTH + ACROSS) - ACROSS)
     return figure
 
 
-def _draw_panel(
-    ax: Axes, title: str, columns: dict[str, str], curves: dict[str, pd.DataFrame], replicates: pd.DataFrame | None
+def _draw_replication(ax: Axes, table: pd.DataFrame) -> None:
+    table = table.dropna(subset="replication").sort_values("replication", ascending=False)
+    by_k = table.groupby("k")["replication"]
+    x = table["k"] + 0.7 * ((by_k.cumcount() + 0.5) / by_k.transform("size") - 0.5)
+    recurs, style = table["recurs"].to_numpy(bool), {"markersize": 2.8, "markeredgewidth": 0, "clip_on": False}
+    dots = ax.plot(x[recurs], table["replication"][recurs], "o", color=RECURRING, **style)
+    dots += ax.plot(x[~recurs], table["replication"][~recurs], "D", color=NOT_RECURRING, **style)
+    ax.set_ylim(-0.03, 1.04)
+    mark_y(ax, 2)
+    _key_above(ax, dots, ["recurs", "does not"])
+
+
+def _draw_curves(
+    ax: Axes, columns: dict[str, str], curves: dict[str, pd.DataFrame], replicates: pd.DataFrame | None
 ) -> None:
     lines: list[Line2D] = []
     for name, colour, marker in zip(columns, (INK, SECOND), "os", strict=False):
@@ -106,20 +130,27 @@ def _draw_panel(
         ax.set_ylim(-0.03, 1.04)
     elif "log_likelihood" not in "".join(columns):
         ax.set_ylim(0, 1.06 * ax.dataLim.y1)
-    ax.xaxis.set_major_locator(canvas.few_ticks(6, integer=True))
-    ax.yaxis.set_major_locator(canvas.few_ticks(5, integer="n_paths" in columns))
-    ax.ticklabel_format(useOffset=False)
-    write(ax, 0, 1, title, ax.transAxes, (0, 0.2), va="bottom", weight="bold")
-    write(ax, 0.5, 0, "K", ax.transAxes, (0, -0.22), ha="center", va="top")
+    mark_y(ax, 4, integer="n_paths" in columns)
     if any(columns.values()):
         _key_above(ax, lines, list(columns.values()))
 
 
-def _draw_threshold(ax: Axes, suggestion: Choice) -> None:
-    table = suggestion.table
-    ax.fill_between(table["k"], table["agreement_low"], table["agreement_high"], color=INK, alpha=0.12, linewidth=0)
-    line = ax.axhline(suggestion.threshold, color=MUTED, linewidth=0.7, linestyle=(0, (3, 2)))
-    _key_above(ax, [line], [f"threshold {suggestion.threshold:g}"])
+def _draw_suggestion(ax: Axes, suggestion: Choice, with_agreement: bool) -> None:
+    low, high = suggestion.k_range
+    ax.axvline(suggestion.k, color=ALERT, linewidth=0.9, zorder=0.5)
+    if low < high:
+        ax.axvspan(low - 0.5, high + 0.5, color=ALERT, alpha=0.1, linewidth=0, zorder=0)
+    if with_agreement:
+        table = suggestion.table
+        ax.fill_between(table["k"], table["agreement_low"], table["agreement_high"], color=INK, alpha=0.12, linewidth=0)
+        line = ax.axhline(suggestion.threshold, color=MUTED, linewidth=0.7, linestyle=canvas.DASHED)
+        _key_above(ax, [line], [f"least accepted: {suggestion.threshold:.2g}"])
+
+
+def _suggestion_note(suggestion: Choice) -> str:
+    low, high = suggestion.k_range
+    band = f" Orange band: K={low} to {high}, which the evidence does not separate." if low < high else ""
+    return f"Orange line: the suggested K={suggestion.k}.{band} Grey band: from the lowest split to the highest."
 
 
 def _key_above(ax: Axes, lines: list[Line2D], labels: list[str]) -> None:

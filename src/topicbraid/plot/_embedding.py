@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 from matplotlib.cm import ScalarMappable
-from matplotlib.colors import LinearSegmentedColormap, Normalize
+from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
 from .._errors import InputError, examples
@@ -15,12 +15,11 @@ from ..results import Results
 from ..scverse import USUAL_BASES, basis_keys, embeddings
 from . import canvas
 from .canvas import LINE, write
-from .colours import colour_scale
+from .colours import FRACTION_MAP, colour_scale
 from .styling import Names, Source, styled_model
 
-SIDE, GAP = 1.7, 0.15  # inches
+SIDE, GAP = 1.6, 0.15  # inches
 MOST_DOTS = 20_000
-SHADES = LinearSegmentedColormap.from_list("membership", ["#dedede", "#7fb4d4", "#2a5ea8", "#2d0b4e"])
 
 
 def embedding(
@@ -67,7 +66,7 @@ def embedding(
     width, height = SIDE * extent / extent.max()
     grid = _grid_means(points, values, extent / extent.max()) if len(points) > MOST_DOTS else None
 
-    per_row = int(np.ceil(values.shape[1] / np.ceil(values.shape[1] / (4 if values.shape[1] <= 16 else 6))))
+    per_row = canvas.per_row(values.shape[1], 4 if values.shape[1] <= 16 else 6)
     titles = [canvas.wrapped(label, max(width, 1) - 0.15) for label in styled.labels()]
     above = LINE * max(title.count("\n") + 1 for title in titles) + 0.1
     with canvas.sheet() as figure:
@@ -75,7 +74,7 @@ def embedding(
             row, column = divmod(topic, per_row)
             ax = canvas.panel(figure, column * (max(width, 1) + GAP), row * (height + above + GAP), width, height)
             canvas.hide_axis(ax, "left", "bottom")
-            shading: dict[str, Any] = {"cmap": SHADES, "vmin": 0, "vmax": 1}
+            shading: dict[str, Any] = {"cmap": FRACTION_MAP, "vmin": 0, "vmax": 1}
             if grid is None:
                 size = np.clip(6000 / len(points), 0.5, 16)
                 ax.scatter(points[:, 0], points[:, 1], size, values[:, topic], linewidths=0, rasterized=True, **shading)
@@ -88,7 +87,7 @@ def embedding(
             write(ax, 0, 1, title, ax.transAxes, (0.15, 0.04), va="bottom")
             if column == 0:
                 first_below = ax
-        colour_scale(figure.axes[0], ScalarMappable(Normalize(0, 1), SHADES), "Membership", above + 0.25)
+        colour_scale(figure.axes[0], ScalarMappable(Normalize(0, 1), FRACTION_MAP), "Membership", above + 0.25)
         text = f"{len(points):,} samples on {basis}."
         if grid is not None:
             text += " Each small square is a mean of samples."

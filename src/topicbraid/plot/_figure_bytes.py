@@ -8,8 +8,9 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from .._errors import InputError
+from .canvas import DPI
+from .glyphs import without_glyph_warnings
 
-DPI = 200
 MOST_PIXELS_A_SIDE = 8000
 FORMATS: dict[str, dict[str, Any]] = {
     "svg": {"metadata": dict.fromkeys(["Creator", "Date", "Format", "Type"])},
@@ -42,6 +43,6 @@ def figure_bytes(figure: Figure, format: str) -> bytes:
         raise InputError(f"format must be 'svg', 'pdf' or 'png', not {format!r}.")
     buffer = BytesIO()
     dpi = min(DPI, MOST_PIXELS_A_SIDE / max(figure.get_size_inches()))
-    with _saving, rc_context(_SETTINGS):
+    with _saving, rc_context(_SETTINGS), without_glyph_warnings():
         figure.savefig(buffer, format=format, dpi=dpi, **FORMATS[format])
     return buffer.getvalue()

@@ -4,18 +4,24 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 
-from ..diagnostics.prevalence import prevalence
+from .._errors import InputError, examples
+from ..diagnostics._arguments import Columns, columns
 from . import canvas
-from .canvas import INK, MUTED, RULE, SMALL, write
-from .styling import Names, Source, setting, styled_model
+from .canvas import INK, MUTED, RULE, SMALL, shown, widest, write
+from .grouping import crossed_levels
+from .styling import Names, Source, styled_model, threshold_of
+from .ticks import mark_x
 
 BINS = 50
+MOST_GROUPS = 24
+STEP = 1.22  # from one group's 0 to the next one's
 
 
 def memberships(
     source: Source,
     *,
     k: int | str | None = None,
+    by: Columns = None,
     threshold: float | None = None,
     names: Names = None,
     ax: Axes | None = None,
@@ -27,6 +33,8 @@ def memberships(
     source : Analysis, Alignment, Ensemble or TopicModel
     k : int or str, optional
         The model's K or name. By default, the K that an analysis examined.
+    by : str or Series, or a list of them, optional
+        Gives a column of histograms for each value or combination.
     threshold : float, optional
         A sample counts towards prevalence if its membership is above this. By default the analysis's, or else 0.1.
     names : dict, optional
@@ -37,28 +45,58 @@ def memberships(
     -------
     Axes
     """
-    styled = styled_model(source, k, names)
-    threshold = setting(source, "threshold", threshold)
-    threshold = 0.1 if threshold is None else threshold
-    table, values = prevalence(styled.model, threshold=threshold), styled.model.memberships.to_numpy()
-    counts = np.array([np.bincount(np.minimum(v * BINS, BINS - 1).astype(int), minlength=BINS) for v in values.T])
+    styled, threshold = styled_model(source, k, names), threshold_of(source, threshold)
+    values, grouping = styled.model.memberships.to_numpy(), columns(styled.model.samples, by, "by")
+    groups, titles = crossed_levels(grouping, len(values))
+    if len(titles) > MOST_GROUPS:
+        found = examples(column.name for column in grouping)
+        raise InputError(f"by: {found} gives {len(titles):,} groups, and at most {MOST_GROUPS} fit. Use plot.groups.")
+    sizes, n_bins = np.bincount(groups), BINS // 2 if grouping else BINS
+    bins = (groups * n_bins + np.minimum(own * n_bins, n_bins - 1).astype(int) for own in values.T)
+    counts = np.array([np.bincount(own, minlength=len(sizes) * n_bins).reshape(-1, n_bins) for own in bins])
+    above = np.array([np.bincount(groups, own > threshold) for own in values.T])
+    fractions = counts / sizes[:, None]
     # Most samples hold almost none of a topic, so on a linear scale only the first bar would show.
-    heights = 0.85 * np.sqrt(counts / counts.max())
-    x = np.linspace(0, 1, BINS + 1).repeat(2)
+    heights = 0.85 * np.sqrt(fractions / fractions.max())
+    x, lefts = np.linspace(0, 1, n_bins + 1).repeat(2), STEP * np.arange(len(sizes))
     bases = np.arange(1, len(counts) + 1)
-    outlines = [np.c_[x, base - np.pad(row.repeat(2), 1)] for base, row in zip(bases, heights, strict=True)]
-    with canvas.one_panel(ax, 4.2, len(bases) * np.clip(3.6 / len(bases), 0.3, 0.7)) as ax:
-        ax.set(xlim=(0, 1), ylim=(len(bases), 0))
+    outlines = [
+        np.c_[left + x, base - np.pad(row.repeat(2), 1)]
+        for base, rows in zip(bases, heights, strict=True)
+        for left, row in zip(lefts, rows, strict=True)
+    ]
+    room = canvas.PAGE - widest(styled.labels("\n")) - 0.1
+    width = np.clip(room, 0.7 * len(sizes), 2 * len(sizes)) if grouping else np.clip(room - 1.7, 2.5, 4.2)
+    with canvas.one_panel(ax, width, len(bases) * np.clip(3.6 / len(bases), 0.3, 0.7)) as ax:
+        ax.set(xlim=(0, lefts[-1] + 1), ylim=(len(bases), 0))
         canvas.hide_axis(ax, "left")
-        ax.hlines(bases, 0, 1, colors=RULE, linewidths=0.5, zorder=0)
-        ax.add_collection(PolyCollection(outlines, facecolors=styled.colours, linewidths=0), autolim=False)
-        ax.axvline(threshold, color=INK, linewidth=0.8, linestyle=(0, (3, 2)))
-        write(ax, threshold, 0, f"threshold {threshold:g}", ax.transData, (0, 0.09), size=SMALL, ha="center")
-        write(ax, 1, 0, f"Above it, of {len(values):,} samples", ax.transData, (0.1, 0.25 if threshold > 0.8 else 0.09))
-        for base, label, row in zip(bases, styled.labels("\n"), table.itertuples(), strict=True):
+        starts = np.tile(lefts, len(bases))
+        ax.hlines(bases.repeat(len(lefts)), starts, starts + 1, colors=RULE, linewidths=0.5, zorder=0)
+        colours = np.repeat(styled.colours, len(lefts))
+        ax.add_collection(PolyCollection(outlines, facecolors=colours, linewidths=0), autolim=False)
+        ax.vlines(lefts + threshold, 0, len(bases), colors=INK, linewidths=0.8, linestyles=[canvas.DASHED])
+        for base, label in zip(bases, styled.labels("\n"), strict=True):
             write(ax, 0, base - 0.4, label, ax.transData, (-0.08, 0), ha="right")
-            above = f"{row.n_above:,}  ({row.prevalence:.1%})"
-            write(ax, 1, base - 0.4, above, ax.transData, (0.1, 0), color=MUTED)
-        ax.set_xlabel("Membership", size=canvas.SIZE, color=INK)
-        canvas.caption(ax, f"Height: number of samples, on a square-root scale up to {counts.max():,}.", 0.45)
+        if grouping:
+            ax.spines["bottom"].set_visible(False)
+            mark_x(ax, {left + end: str(end) for left in lefts for end in (0, 1)}, "Membership")
+            texts = [f"{title}\n({size:,})".replace(", ", ",\n") for title, size in zip(titles, sizes, strict=True)]
+            canvas.label_columns(ax, lefts + 0.5, texts, above=True)
+            for (topic, group), n in np.ndenumerate(above):
+                percent = f"{n / sizes[group]:.0%}"
+                write(ax, lefts[group] + 0.6, topic + 0.4, percent, ax.transData, size=SMALL, color=MUTED, ha="center")
+            text = f"Samples by {' and '.join(shown(column.name) for column in grouping)}. Height: fraction of the "
+            text += f"group, on a square-root scale. Percentages: its samples above {threshold:g}, the dashed line."
+        else:
+            mark_x(ax, 5, "Membership")
+            _write_prevalence(ax, above[:, 0], len(values), threshold)
+            text = f"Height: number of samples, on a square-root scale up to {counts.max():,}."
+        canvas.caption(ax, text, 0.45)
     return ax
+
+
+def _write_prevalence(ax: Axes, above: np.ndarray, n_samples: int, threshold: float) -> None:
+    write(ax, threshold, 0, f"threshold {threshold:g}", ax.transData, (0, 0.09), size=SMALL, ha="center")
+    write(ax, 1, 0, f"Above it, of {n_samples:,} samples", ax.transData, (0.1, 0.25 if threshold > 0.8 else 0.09))
+    for topic, n in enumerate(above):
+        write(ax, 1, topic + 0.6, f"{n:,.0f}  ({n / n_samples:.1%})", ax.transData, (0.1, 0), color=MUTED)

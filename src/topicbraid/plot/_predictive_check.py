@@ -11,10 +11,11 @@ from ..diagnostics.predictive_check import RATIO_HIGH, RATIO_LOW, PredictiveChec
 from ..results import Results
 from . import canvas
 from .canvas import ALERT, INK, MUTED, SMALL, WASH, shown, write
+from .colours import REPLICATED
+from .ticks import log_ticks, mark_x
 
 ROW = 0.18  # inches
 MOST_ROWS = 36
-REPLICATED = "#9ecae1"
 
 
 def predictive_check(source: PredictiveCheck | Results | pd.DataFrame, *, ax: Axes | None = None) -> Axes:
@@ -43,7 +44,7 @@ def predictive_check(source: PredictiveCheck | Results | pd.DataFrame, *, ax: Ax
     left, right = logs[np.isfinite(logs)].min(initial=-0.31), logs[np.isfinite(logs)].max(initial=0.31)
     pad = 0.04 * (right - left)
     x, low, high = np.clip(logs, left - pad, right + pad)
-    with canvas.one_panel(ax, 3, max(0.5, ROW * len(rows))) as ax:
+    with canvas.one_panel(ax, 2.6, max(0.5, ROW * len(rows))) as ax:
         ax.set(xlim=(left - pad, right + pad), ylim=(len(rows) - 0.5, -0.5))
         canvas.hide_axis(ax, "left")
         ax.axvspan(*np.log10([RATIO_LOW, RATIO_HIGH]), color=WASH, linewidth=0, zorder=0)
@@ -54,8 +55,7 @@ def predictive_check(source: PredictiveCheck | Results | pd.DataFrame, *, ax: Ax
         for flag, marker, colour in (False, "o", INK), (True, "D", ALERT):
             chosen = (rows["flagged"] == flag).to_numpy()
             marks += ax.plot(x[chosen], y[chosen], marker, color=colour, markersize=4, markeredgewidth=0, clip_on=False)
-        _mark_ratios(ax, left, right)
-        ax.set_xlabel("Observed ÷ replicated", size=canvas.SIZE, color=INK)
+        mark_x(ax, log_ticks(left, right, 6), "Observed ÷ replicated")
         _write_rows(ax, rows)
         labels = ["95% of replicates", "observed", "flagged"]
         spacing = {"handlelength": 1.2, "handletextpad": 0.4, "columnspacing": 1, "borderpad": 0.3, "fontsize": SMALL}
@@ -68,22 +68,13 @@ def predictive_check(source: PredictiveCheck | Results | pd.DataFrame, *, ax: Ax
         if len(rows) < len(table):
             flagged = f"{rows['flagged'].sum()} of the {table['flagged'].sum():,} flagged"
             text += f" {len(rows)} of {len(table):,} rows are shown, with {flagged}."
-        canvas.caption(ax, text, 0.45, 4.2)
+        canvas.caption(ax, text, 0.45, 3.8)
     return ax
 
 
 def _logs(ratios: np.ndarray) -> np.ndarray:
     with np.errstate(divide="ignore"):
         return np.log10(np.maximum(ratios, 0))
-
-
-def _mark_ratios(ax: Axes, left: float, right: float) -> None:
-    base = 2 if right - left < 2 else 10
-    unit = np.log10(base)
-    powers = [
-        int(p) for p in canvas.few_ticks(7, True).tick_values(left / unit, right / unit) if left <= p * unit <= right
-    ]
-    ax.set_xticks(np.multiply(powers, unit), [f"{'1/' if p < 0 else ''}{base ** abs(p):,g}" for p in powers])
 
 
 def _most_telling(table: pd.DataFrame) -> pd.DataFrame:

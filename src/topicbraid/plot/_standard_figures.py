@@ -8,20 +8,33 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from .._errors import InputError, warn
+from ..columns.kinds import is_quantity
+from ..columns.times import read_clock
 from ..results import Results
 from . import canvas
 from ._alignment import alignment
+from ._check_distributions import check_distributions
+from ._checks_by_k import checks_by_k
 from ._choice import choice
+from ._effects import effects
 from ._embedding import embedding
+from ._groups import groups
+from ._markers import markers
 from ._memberships import memberships
 from ._predictive_check import predictive_check
+from ._prevalence_curve import prevalence_curve
+from ._ranked_weights import ranked_weights
 from ._structure import structure
 from ._timeseries import timeseries
 from ._topics import topics
-from .periods import are_periods, read_clock
-from .styling import shown_levels, styled_model, top_labels
+from ._transitions import transitions
+from .glyphs import warn_of_missing_glyphs
+from .grouping import shown_levels
+from .periods import are_periods
+from .styling import find_model, study_groups
 
 MOST_GROUPS = 40
+GROUP_FIGURES = ("groups", "groups_2", "groups_3")
 
 
 def standard_figures(results: Results) -> dict[str, Figure]:
@@ -30,27 +43,39 @@ def standard_figures(results: Results) -> dict[str, Figure]:
     Returns
     -------
     dict
-        Figures by name: ``alignment`` and, where they apply, ``choice``, ``topics``, ``structure``, ``timeseries``,
-        ``embedding``, ``memberships`` and ``predictive_check``. One that the metadata do not allow is left out with a
-        warning.
+        Figures by the name of their plot. ``replication`` is the alignment coloured by it, and ``groups_2`` and
+        ``groups_3`` show further groups. A figure that the metadata do not allow is left out with a warning.
     """
-    model = styled_model(results, None, None).model
-    described = list(results.models.values())[-1].topics is not None
-    # An ID alone tells a reader nothing, so a topic without a name shows its most distinctive feature.
-    top = {} if model.topics is None else top_labels(model)
-    names = {topic: f"top: {label}" for topic, label in top.items()} | results.names
+    model = results.models[find_model(results.alignment, results.k)]
+    several, described = model.k > 1, model.topics is not None
+    compared = [name for name in study_groups(results) if _are_levels(model.samples[name])]
+    several_ks = len({one.k for one in results.models.values()}) > 1
+    within = results.settings.get("within")
+
+    def has(table: str) -> bool:
+        return len(results.tables.get(table, ())) > 0
+
     plots: dict[str, tuple[bool, Callable[[Results], Axes | Figure]]] = {
-        "alignment": (True, partial(alignment, labels="features" if described else "ids")),
-        "choice": (len(results.models) > 1, choice),
-        "topics": (model.topics is not None, topics),
-        "structure": (
-            model.k > 1,
-            lambda results: structure(results, by=_grouping(results, model.samples), names=names),
-        ),
-        "timeseries": (model.k > 1 and results.settings.get("time") is not None, partial(timeseries, names=names)),
-        "embedding": (model.k > 1 and bool(results.embeddings), partial(embedding, names=names)),
-        "memberships": (model.k > 1, partial(memberships, names=names)),
-        "predictive_check": (len(results.tables.get("checks", ())) > 0, predictive_check),
+        "alignment": (True, alignment),
+        "replication": (has("replication") and several_ks, partial(alignment, colour_by="replication")),
+        "choice": (several_ks, choice),
+        "topics": (described, topics),
+        "ranked_weights": (described, ranked_weights),
+        "markers": (has("markers"), markers),
+        "structure": (several, lambda results: structure(results, by=_grouping(results, model.samples))),
+        **{
+            figure: (several, partial(groups, by=name, within=None if within == name else within))
+            for figure, name in zip(GROUP_FIGURES, compared, strict=False)
+        },
+        "effects": (several and has("associations"), effects),
+        "timeseries": (several and results.settings.get("time") is not None, timeseries),
+        "transitions": (has("transitions"), transitions),
+        "embedding": (several and bool(results.embeddings), embedding),
+        "memberships": (several, memberships),
+        "prevalence_curve": (several, prevalence_curve),
+        "predictive_check": (has("checks"), predictive_check),
+        "check_distributions": (has("check_distributions"), check_distributions),
+        "checks_by_k": (has("checks_by_k") and several_ks, checks_by_k),
     }
     figures = {}
     for name, (applies, draw) in plots.items():
@@ -66,7 +91,12 @@ def standard_figures(results: Results) -> dict[str, Figure]:
             figures[name] = drawn
             if results.about.get("simulated"):
                 canvas.add_heading(drawn, "Simulated data")
+    warn_of_missing_glyphs(figures.values())
     return figures
+
+
+def _are_levels(column: pd.Series) -> bool:
+    return 1 < column.nunique() <= MOST_GROUPS and not is_quantity(column)
 
 
 def _grouping(results: Results, samples: pd.DataFrame) -> pd.Series | None:
@@ -76,7 +106,7 @@ def _grouping(results: Results, samples: pd.DataFrame) -> pd.Series | None:
     column = next((column for column in columns if 1 < column.nunique() <= MOST_GROUPS), None)
     if column is None or subject is None or time is None or samples[time].isna().all():
         return column
-    times = read_clock(samples[time]).times
+    times = read_clock(samples[time], samples[subject]).times
     if not are_periods(column, times, shown_levels(samples[subject])[0]):
         return column
     starts = pd.Series(times, samples.index).groupby(column, observed=True).min().sort_values()

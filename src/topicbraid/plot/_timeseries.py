@@ -70,13 +70,6 @@ def timeseries(
     return draw_course(styled, course, _bounds(intervals, styled))
 
 
-MOST_SUBJECTS = 8
-
-
-def group_roles(*_: Any) -> tuple[Any, Any]:
-    return None, None
-
-
 def _stored_intervals(results: Results, styled: Styled) -> tuple[pd.DataFrame, pd.DataFrame] | None:
     """An analysis has intervals for the K examined, and on large data for only some samples."""
     table, memberships = results.tables.get("intervals"), styled.model.memberships

@@ -6,7 +6,6 @@ import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -14,22 +13,22 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from matplotlib.font_manager import FontProperties
 from matplotlib.legend import Legend
-from matplotlib.markers import TICKDOWN
 from matplotlib.text import Text
-from matplotlib.textpath import text_to_path
-from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import Bbox, BboxTransformFrom, ScaledTranslation, Transform
+
+from .glyphs import advance, warn_of_missing_glyphs, without_glyph_warnings
 
 SIZE, SMALL = 8, 7  # points
 LINE = 0.135  # inches that a line of text needs
 INK, MUTED, RULE, WASH, ALERT = "#1a1a1a", "#595959", "#bdbdbd", "#f2f2f2", "#d55e00"
+SECOND = "#8c8c8c"  # the second of two curves
+DPI = 200
 MARGIN = 0.1
 PAGE = 6.9  # inches across, within the margins, that print at full size
 LONGEST_TEXT = 60
 AS_TYPED: dict[str, Any] = {"parse_math": False, "usetex": False}
-TICK_MARKS: dict[str, Any] = {"ls": "", "marker": TICKDOWN, "ms": 2.5, "mew": 0.6, "color": MUTED, "clip_on": False}
+DASHED = (0, (3, 2))
 
 _use_pyplot = ContextVar("use_pyplot", default=True)
 
@@ -52,10 +51,13 @@ def sheet() -> Iterator[Figure]:
 
         figure = pyplot.figure(figsize=(1, 1), facecolor="white")
     else:
-        figure = FigureCanvasAgg(Figure((1, 1), facecolor="white")).figure
+        figure = FigureCanvasAgg(Figure((1, 1), DPI, facecolor="white")).figure
     figure.set_layout_engine("none")
     yield figure
-    _reframe(figure, figure.get_tightbbox().padded(MARGIN))
+    with without_glyph_warnings():
+        _reframe(figure, figure.get_tightbbox().padded(MARGIN))
+    if _use_pyplot.get():
+        warn_of_missing_glyphs([figure])
 
 
 def add_heading(figure: Figure, text: str) -> None:
@@ -114,10 +116,6 @@ def hide_axis(ax: Axes, *sides: str) -> None:
         (ax.xaxis if side == "bottom" else ax.yaxis).set_visible(False)
 
 
-def few_ticks(n: int, integer: bool = False) -> MaxNLocator:
-    return MaxNLocator(n, steps=[1, 2, 5, 10], integer=integer, min_n_ticks=1 if integer else 2)
-
-
 def inches(ax: Axes) -> tuple[float, float]:
     return ax.bbox.width / ax.figure.dpi, ax.bbox.height / ax.figure.dpi
 
@@ -130,10 +128,10 @@ def write(
     return ax.text(x, y, text, transform=on + ScaledTranslation(*offset, ax.figure.dpi_scale_trans), **style)
 
 
-def caption(ax: Axes, text: str, below: float, width: float = 0) -> None:
-    """Say how to read a figure, starting ``below`` inches under the axes."""
+def caption(ax: Axes, text: str, below: float, width: float = 0, left: float = 0) -> None:
+    """Say how to read a figure, starting ``below`` inches under the axes and ``left`` inches along them."""
     lines = wrapped(text, max(width, inches(ax)[0], 3), SMALL)
-    write(ax, 0, 0, lines, ax.transAxes, (0, -below), size=SMALL, color=MUTED, va="top", linespacing=1.35)
+    write(ax, 0, 0, lines, ax.transAxes, (left, -below), size=SMALL, color=MUTED, va="top", linespacing=1.35)
 
 
 def key(ax: Axes, handles: Sequence[Artist], labels: Sequence[str], **options: Any) -> Legend:
@@ -144,6 +142,16 @@ def key(ax: Axes, handles: Sequence[Artist], labels: Sequence[str], **options: A
     for text, label in zip(legend.get_texts(), labels, strict=True):
         text.set(text=label, color=INK, **AS_TYPED)
     return legend
+
+
+def topic_key(ax: Axes, handles: Sequence[Artist], labels: Sequence[str]) -> None:
+    """A legend of topics, in as many columns as keep it about as tall as the axes."""
+    columns = math.ceil(len(handles) / max(1, (inches(ax)[1] + 0.3) // 0.17))
+    key(ax, handles, labels, ncols=columns, handlelength=1.4, handleheight=1)
+
+
+def q_text(q: float) -> str:
+    return "q < 0.0001" if q < 1e-4 else f"q = {q:.2g}"
 
 
 def shown(value: object) -> str:
@@ -160,15 +168,7 @@ def wrapped(text: str, width: float, size: float = SIZE) -> str:
 def widest(texts: Iterable[str], size: float = SIZE) -> float:
     """The width of the longest line, in inches."""
     lines = [line for text in texts for line in text.splitlines()]
-    return max((sum(map(_advance, line)) for line in lines), default=0) * size / 72
-
-
-@lru_cache(maxsize=1024)
-def _advance(character: str) -> float:
-    """A character's width in ems. Summing these is much quicker than laying out each text."""
-    font = FontProperties(size=100)
-    between, alone = (text_to_path.get_text_width_height_descent(t, font, False)[0] for t in (f"|{character}|", "||"))
-    return (between - alone) / 100
+    return max((sum(map(advance, line)) for line in lines), default=0) * size / 72
 
 
 def spaced(centres: Iterable[float], widths: Iterable[float]) -> list[int]:
@@ -181,8 +181,10 @@ def spaced(centres: Iterable[float], widths: Iterable[float]) -> list[int]:
     return kept
 
 
-def label_columns(ax: Axes, places: Iterable[float], texts: Sequence[str], above: bool = False, **style: Any) -> float:
-    """Label places along the x axis, turned upright if they would overlap. Give the inches that the labels take."""
+def label_columns(
+    ax: Axes, places: Iterable[float], texts: Sequence[str], above: bool = False, gap: float = 0, **style: Any
+) -> float:
+    """Label places along the x axis, ``gap`` inches off, turned if they would overlap. Give the inches they take."""
     style = {"size": SMALL, "ha": "center", "va": "bottom" if above else "top", **style}
     x, width = np.fromiter(places, float), inches(ax)[0]
     centres = x * width / np.ptp(ax.get_xlim())
@@ -190,7 +192,7 @@ def label_columns(ax: Axes, places: Iterable[float], texts: Sequence[str], above
     level = len(spaced(centres, widths)) == len(texts) and max(widths, default=0) < width + 0.2
     lines = list(texts) if level else [text.replace("\n", " ") for text in texts]
     for at in spaced(centres, [0.11] * len(lines)):
-        offset = (0, 0.05 if above else -0.06)
+        offset = (0, 0.05 + gap if above else -0.06 - gap)
         write(ax, x[at], int(above), lines[at], ax.get_xaxis_transform(), offset, rotation=0 if level else 90, **style)
     return 0.1 + (
         LINE * max((line.count("\n") + 1 for line in lines), default=0) if level else widest(lines, style["size"])

@@ -2,42 +2,66 @@
 
 from itertools import cycle
 
+import numpy as np
+import pandas as pd
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Colormap, LinearSegmentedColormap, Normalize
 
 from ..alignment import Alignment
+from ..diagnostics.directions import ALIKE
 from . import canvas
+from .ticks import round_ticks
 
-# The first nine are Okabe and Ito's, with two of Paul Tol's. The rest were picked one by one to lie farthest, in Oklab,
-# from all the others, as seen with normal vision and with each of the three dichromacies.
+# The first eight differ in hue, and none is yellow. Most of the first ten are Okabe and Ito's or Paul Tol's. The rest
+# were picked one by one to lie farthest, in Oklab, from all the others, with normal vision and the three dichromacies.
 PALETTE = (
-    *("#0072b2", "#e69f00", "#009e73", "#d55e00", "#56b4e9", "#882255", "#f0e442", "#332288", "#cc79a7", "#8778e1"),
-    *("#a5e1d2", "#875a3c", "#4b3c00", "#96b487", "#5a4b87", "#d2c3ff", "#ffc387", "#5a0f5a", "#a55a87", "#00d2d2"),
-    *("#004ba5", "#004b3c", "#78873c", "#b4964b", "#e1a5b4", "#a5d24b", "#b43c00", "#8796c3", "#5a96ff", "#69c35a"),
+    *("#0072b2", "#e69f00", "#009e73", "#882255", "#d55e00", "#cc79a7", "#5a3c00", "#87d2a5", "#332288", "#56b4e9"),
+    *("#78873c", "#8778e1", "#b43c00", "#00d2d2", "#5a0f5a", "#b4964b", "#004b3c", "#a55a87", "#69c35a", "#5a4b87"),
+    *("#875a3c", "#5a96ff", "#96b487", "#963c5a", "#004ba5", "#8796c3", "#4b3c78", "#a5d24b", "#d2c3ff", "#a5e1d2"),
 )
+REPLICATED = "#9ecae1"  # counts drawn from the model
 SCORE_MAP = "viridis"  # for coherence and refinement
+FRACTION_MAP = LinearSegmentedColormap.from_list("fraction", ["#dedede", "#7fb4d4", "#2a5ea8", "#2d0b4e"])
+RECURRING, NOT_RECURRING = "#08458a", "#b43c00"
+STEPS = 1000  # in a colour scale
 
 
 def path_colours(alignment: Alignment) -> dict[str, str]:
     """Give each path its colour.
 
-    The last model's topics name the paths and take the palette in their order, so a path keeps its colour under
-    either method of alignment. Colours repeat after 30 paths.
+    Paths take the palette in the order in which they start, so that the few topics of a small model get the colours
+    that differ most. Colours repeat after 30 paths.
 
     Returns
     -------
     dict
-        Path to hex colour.
+        Path to hex colour, in the order of the last model's topics.
     """
-    last = list(alignment.models.values())[-1]
-    return dict(zip(last.memberships.columns, cycle(PALETTE)))
+    last = list(alignment.models.values())[-1].memberships.columns
+    colours = dict(zip(dict.fromkeys([*alignment.topics["path"], *last]), cycle(PALETTE)))
+    return {path: colours[path] for path in last}
+
+
+def score_scale(score: str, topics: pd.DataFrame) -> ScalarMappable:
+    """The colours for a table's column of coherence, refinement or replication. A topic without the score is grey."""
+    shades: Colormap = colormaps[SCORE_MAP]
+    if score == "replication":
+        # The colour jumps at the bar for recurring, which is higher than usual where features are few.
+        failed = topics[score][topics["recurs"].eq(False).fillna(False)]
+        bar = min(np.nanmax([ALIKE, *failed + 1 / STEPS]), 0.999)
+        stops = [(0, NOT_RECURRING), (bar, "#fdc692"), (bar, "#a9cfe8"), (1, RECURRING)]
+        shades = LinearSegmentedColormap.from_list(score, stops, STEPS)
+    most = float(np.fmax(1, topics[score].max())) if score == "refinement" else 1
+    return ScalarMappable(Normalize(0, most), shades.with_extremes(bad=canvas.RULE))
 
 
 def colour_scale(ax: Axes, scale: ScalarMappable, title: str, above: float = 0.3) -> None:
     """Draw a colour bar above the left end of the axes."""
     width, height = canvas.inches(ax)
     place = ax.inset_axes((0, 1 + above / height, 1.5 / width, 0.08 / height))
-    bar = ax.figure.colorbar(scale, cax=place, orientation="horizontal", ticks=canvas.few_ticks(5))
+    bar = ax.figure.colorbar(scale, cax=place, orientation="horizontal", ticks=list(round_ticks(*scale.get_clim(), 5)))
     place.tick_params(labelsize=canvas.SMALL, labelcolor=canvas.MUTED, color=canvas.MUTED, length=2, pad=1)
     bar.set_label(title, size=canvas.SIZE, color=canvas.INK)
     place.xaxis.set_label_position("top")

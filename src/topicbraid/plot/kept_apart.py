@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from .grouping import crossed_levels, shown_levels
 from .periods import are_periods, arms, subject_periods
-from .styling import crossed_levels, shown_levels
 
 MOST_PANELS = 24
 MOST_PANELS_UNASKED = 8

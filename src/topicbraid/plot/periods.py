@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from .._errors import InputError, examples
-from ..columns.times import Clock, read_clock  # noqa: F401
+from ..columns.times import Clock
 from .canvas import shown
-from .styling import MISSING, shown_levels
+from .grouping import MISSING, shown_levels
 
 MOST_PERIODS = 12
 NO_PERIODS = pd.DataFrame({"label": [], "start": [], "end": [], "shaded": np.array([], bool)})

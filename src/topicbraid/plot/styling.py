@@ -1,6 +1,6 @@
 """From what a user passes to a plot, to the models, colours and labels that it draws."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -10,9 +10,9 @@ import pandas as pd
 from .._errors import InputError, examples
 from ..alignment import Alignment, align
 from ..columns.kinds import is_batch_name
-from ..counts.record import plural
+from ..diagnostics.design import PREVALENCE_THRESHOLD
 from ..diagnostics.top_features import top_features
-from ..labels import levels
+from ..limits import check_threshold
 from ..model import Ensemble, TopicModel
 from ..results import Results
 from .canvas import shown
@@ -20,7 +20,7 @@ from .colours import path_colours
 
 Source: TypeAlias = Results | Alignment | Ensemble | TopicModel
 Names: TypeAlias = Mapping[str, str] | None
-MISSING = "(missing)"
+_DASHES = ("solid", "dashed", "dotted", "dashdot")
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +32,13 @@ class Styled:
     ids: list[str]
     names: list[str]
     colours: list[str]
+
+    def line_styles(self) -> list[dict[str, Any]]:
+        """Each topic's colour, with dashes to tell apart topics on one path."""
+        return [
+            {"color": colour, "linewidth": 1.2, "linestyle": _DASHES[self.colours[:at].count(colour) % len(_DASHES)]}
+            for at, colour in enumerate(self.colours)
+        ]
 
     def labels(self, between: str = "  ") -> list[str]:
         return [f"{topic}{between}{name}" if name else topic for topic, name in zip(self.ids, self.names, strict=True)]
@@ -47,18 +54,22 @@ def alignment_of(source: Source) -> Alignment:
     raise InputError(f"This plot needs an Analysis, Alignment, Ensemble or TopicModel, not a {type(source).__name__}.")
 
 
-def styled_models(source: Source, names: Names, ks: Iterable[Any] | None = None) -> list[Styled]:
-    """The models that ``ks`` lists by name or by K, and by default all."""
+def given_names(source: object, names: Names) -> dict[str, str]:
     if names is not None and not isinstance(names, Mapping | pd.Series):
         raise InputError("names must be a dict from topic to display name, such as {'k4_t1': 'B cells'}.")
-    given = (source.names if isinstance(source, Results) else {}) | dict({} if names is None else names)
-    alignment = alignment_of(source)
+    return (source.names if isinstance(source, Results) else {}) | dict({} if names is None else names)
+
+
+def styled_models(source: Source, names: Names, ks: Iterable[Any] | None = None) -> list[Styled]:
+    """The models that ``ks`` lists by name or by K, and by default all. An analysis's labels stand in for names."""
+    given, alignment = given_names(source, names), alignment_of(source)
     colours = path_colours(alignment)
     styled = []
-    for name in alignment.models if ks is None else [_find(alignment, k) for k in ks]:
-        topics = alignment.topics[alignment.topics["model"].isin([name])]
-        ids, display = [shown(t) for t in topics["topic"]], [shown(given.get(t, "")) for t in topics["topic"]]
-        styled.append(Styled(name, alignment.models[name], ids, display, [colours[path] for path in topics["path"]]))
+    for name in alignment.models if ks is None else [find_model(alignment, k) for k in ks]:
+        model, topics = alignment.models[name], alignment.topics[alignment.topics["model"].isin([name])]
+        texts = (rule_labels(source, model) if isinstance(source, Results) else {}) | given
+        ids, display = [shown(t) for t in topics["topic"]], [shown(texts.get(t, "")) for t in topics["topic"]]
+        styled.append(Styled(name, model, ids, display, [colours[path] for path in topics["path"]]))
     return styled
 
 
@@ -75,7 +86,7 @@ def default_k(source: Source) -> Any:
     return models[0]
 
 
-def _find(alignment: Alignment, k: Any) -> Any:
+def find_model(alignment: Alignment, k: Any) -> Any:
     found = [name for name in alignment.models if name == k]
     found += [name for name, model in alignment.models.items() if model.k == k]
     if not found:
@@ -88,17 +99,29 @@ def setting(source: Source, name: str, given: Any) -> Any:
     return source.settings.get(name) if given is None and isinstance(source, Results) else given
 
 
+def threshold_of(source: Source, given: float | None) -> float:
+    threshold = setting(source, "threshold", given)
+    check_threshold(threshold := PREVALENCE_THRESHOLD if threshold is None else threshold)
+    return threshold
+
+
+def is_batch(source: Source, column: str) -> bool:
+    return column in (setting(source, "batch", None) or ()) or is_batch_name(column)
+
+
 def study_groups(source: Source) -> list[str]:
     """An analysis's groups, less those that are batches."""
-    groups, batches = (setting(source, name, None) or () for name in ("groups", "batch"))
-    return [name for name in groups if name not in batches and not is_batch_name(name)]
+    return [name for name in setting(source, "groups", None) or () if not is_batch(source, name)]
 
 
-def top_labels(model: TopicModel) -> dict[str, str]:
-    """Each topic's most distinctive feature. A topic in which no feature is highest has none."""
-    rows = top_features(model, 1, score="distinctive").set_index("feature")
-    top = dict(zip(rows["topic"], told_apart(rows["label"], model.features.index), strict=True))
-    return {topic: shown(top.get(topic, "(none distinctive)")) for topic in model.memberships.columns}
+def rule_labels(source: Source, model: TopicModel) -> dict[str, str]:
+    """Each topic's label: the one in an analysis's tables, or else by the same rule from the model alone."""
+    summary = source.tables.get("summary", ()) if isinstance(source, Results) else ()
+    if model.topics is None:
+        return {}
+    if isinstance(summary, pd.DataFrame) and "label" in summary:
+        return summary.set_index("topic")["label"].filter(model.memberships.columns).to_dict()
+    return top_features(model, 1, score="distinctive").set_index("topic")["label"].to_dict()
 
 
 def told_apart(labels: pd.Series, features: pd.Index) -> pd.Series:
@@ -110,30 +133,3 @@ def told_apart(labels: pd.Series, features: pd.Index) -> pd.Series:
 
 def model_title(name: Any) -> str:
     return f"K={name}" if isinstance(name, int | np.integer) else shown(name)
-
-
-def shown_levels(values: pd.Series) -> tuple[np.ndarray, list[str]]:
-    """`levels`, with a last one for missing values."""
-    codes, names = levels(values)
-    titles = [shown(name) for name in names]
-    return np.where(codes < 0, len(names), codes), [*titles, MISSING] if (codes < 0).any() else titles
-
-
-def crossed_levels(columns: Sequence[pd.Series], n: int, named: bool = False) -> tuple[np.ndarray, list[str]]:
-    """`shown_levels` of the combinations that occur in ``n`` samples, in order of the first column, then the next."""
-    codes = np.zeros(n, int)
-    parts: list[tuple[str, ...]] = [()]
-    for column in columns:
-        own, titles = shown_levels(column)
-        titles = [f"{shown(column.name)}: {title}" for title in titles] if named else titles
-        found, codes = np.unique(codes * len(titles) + own, return_inverse=True)
-        parts = [(*parts[code // len(titles)], titles[code % len(titles)]) for code in found]
-    return codes, [", ".join(part) for part in parts]
-
-
-def usable_rows(model: TopicModel, wanted: np.ndarray, complete: np.ndarray) -> tuple[np.ndarray, list[str]]:
-    """The wanted samples that have the metadata needed and are not shallow, and a sentence on those left out."""
-    shallow = np.asarray(getattr(model, "shallow", False))
-    reasons = {"with missing metadata": wanted & ~complete, "with very few counts": wanted & complete & shallow}
-    left_out = [f"{plural(int(mask.sum()), 'sample')} {reason}" for reason, mask in reasons.items() if mask.any()]
-    return np.flatnonzero(wanted & complete & ~shallow), [f"Left out: {', and '.join(left_out)}."] if left_out else []

@@ -7,7 +7,8 @@ from matplotlib.axes import Axes
 
 from ..columns.times import Clock
 from . import canvas
-from .canvas import MUTED, SMALL, shown, widest
+from .canvas import SMALL, shown, widest
+from .ticks import mark_x, round_ticks
 
 SHADES = ("#d6d6d6", "#ededed")
 
@@ -24,7 +25,7 @@ def time_ticks(clock: Clock, low: float, high: float, n: int) -> list[tuple[floa
         ticks = [(clock.place(day), f"{day:{form}}") for day in found]
     else:
         whole = bool((np.nan_to_num(clock.times) % 1 == 0).all())
-        ticks = [(at, f"{at:.10g}") for at in canvas.few_ticks(n, whole).tick_values(low, high)]
+        ticks = list(round_ticks(low, high, n, whole).items())
     return [(at, text) for at, text in ticks if low <= at <= high]
 
 
@@ -33,10 +34,7 @@ def draw_time_axis(ax: Axes, clock: Clock) -> float:
     (low, high), width = ax.get_xlim(), canvas.inches(ax)[0]
     label = widest([clock.name(np.nanmax(np.abs(clock.times)))], SMALL)
     ticks = time_ticks(clock, low, high, int(np.clip(width / (label + 0.2), 3, 10)))
-    places, texts = np.array([at for at, _ in ticks]), [text for _, text in ticks]
-    ax.set_xticks([])
-    ax.plot(places, np.zeros(len(places)), transform=ax.get_xaxis_transform(), **canvas.TICK_MARKS)
-    return canvas.label_columns(ax, places, texts, color=MUTED)
+    return mark_x(ax, dict(ticks))
 
 
 def draw_periods(ax: Axes, periods: pd.DataFrame) -> float:

@@ -15,9 +15,10 @@ from ..labels import sample_column
 from ..model import TopicModel
 from ..results import Results
 from .canvas import shown
+from .grouping import crossed_levels, shown_levels, usable_rows
 from .kept_apart import MOST_PANELS, MOST_PANELS_UNASKED, kinds_of_sample, n_panels, with_arms
 from .periods import NO_PERIODS, are_periods, given_periods, subject_periods, typical_periods
-from .styling import crossed_levels, shown_levels, study_groups, styled_model, usable_rows
+from .styling import study_groups, styled_model
 
 OWN_TIMES, POOLED_TIMES = 200, 40  # the most points in one subject's line, and in a mean; more are put in bins
 FEWEST_SUBJECTS = 3  # behind a point of a mean

@@ -1,0 +1,130 @@
+"""Effects on memberships, as a forest plot."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from ..results import Results
+from . import canvas
+from .canvas import INK, LINE, MUTED, SMALL, WASH, widest, write
+from .result_tables import SIGNIFICANT, TopicStyle, result_table, text_column, topic_styles
+from .styling import Names, is_batch
+from .ticks import mark_x
+
+ROW = 0.15  # inches
+MOST_ROWS = 56
+NEEDED = ("topic", "covariate", "effect", "low", "high", "q_value", "n_samples", "n_subjects")
+
+
+def effects(source: Results | pd.DataFrame, *, k: int | str | None = None, names: Names = None) -> Figure:
+    """Draw each effect on a topic's membership with its interval, in a panel for each covariate.
+
+    Where the effects would not fit on a page, those with the lowest q-values are shown.
+
+    Parameters
+    ----------
+    source : DataFrame or Analysis
+        A table from `associate`, or rows of one. An analysis gives its associations, less those with batches.
+    k : int or str, optional
+        The model's K or name, where there are several. By default, the K that an analysis examined.
+    names : dict, optional
+        Display names by topic.
+
+    Returns
+    -------
+    Figure
+    """
+    table = result_table(source, "associations", "associate", NEEDED, k)
+    styles = topic_styles(source, table["topic"], k, names)
+    texts = ["covariate", "stratified_by", "stratum", "level", "reference", "comparison", "adjusted_for", "note"]
+    table = table.assign(**{name: text_column(table, name) for name in texts})
+    by_covariate = [own for _, own in table.groupby("covariate", sort=False)]
+    if isinstance(source, Results):
+        by_covariate = [own for own in by_covariate if not is_batch(source, own["covariate"].iloc[0])] or by_covariate
+    most = _rows_each([len(own) for own in by_covariate], len(styles))
+    panels = [(own, _strongest(own, list(styles), most)) for own in by_covariate]
+    contrasts = [_contrasts(rows) for _, rows in panels]
+    indent = max(map(widest, contrasts)) * SMALL / canvas.SIZE + 0.15
+    if not any(map(any, contrasts)):
+        styles = {topic: replace(style, label=style.label.replace("\n", "  ")) for topic, style in styles.items()}
+    labels = widest([style.label for style in styles.values()]) + indent
+    width, top = np.clip(canvas.PAGE - labels - 2.1, 1.8, 3.4), 0.0
+    with canvas.sheet() as figure:
+        for (own, rows), named in zip(panels, contrasts, strict=True):
+            lines = np.array([styles[topic].label.count("\n") + 1 for topic in rows["topic"]])
+            sizes = rows.groupby("topic")["topic"].transform("size").to_numpy()
+            heights = np.maximum(sizes, lines) / sizes
+            ax = canvas.panel(figure, 0, top, width, ROW * heights.sum())
+            rows = rows.assign(y=heights.cumsum() - heights / 2, height=heights, contrast=named)
+            _draw_effects(ax, rows, styles)
+            _write_rows(ax, rows, styles, indent)
+            write(ax, 0, 1, _title(own, rows), ax.transAxes, (-labels, 0.08), va="bottom", weight="bold")
+            top += ROW * heights.sum() + 0.5 + 2 * LINE
+        notes = [f"Bars: confidence intervals. Filled: q < {SIGNIFICANT}. n: the subjects, or else samples, compared."]
+        canvas.caption(ax, " ".join([*notes, *table["note"].unique()[:3]]).strip(), 0.45, canvas.PAGE, -labels)
+    return figure
+
+
+def _rows_each(sizes: list[int], k: int) -> int:
+    """The most rows that a panel may have. Small panels leave their room to large ones."""
+    return max([k, *(most for most in range(MOST_ROWS + 1) if np.minimum(sizes, most).sum() <= MOST_ROWS)])
+
+
+def _strongest(rows: pd.DataFrame, topics: list[str], most: int) -> pd.DataFrame:
+    ranks = np.lexsort((-rows["effect"].abs(), rows["q_value"]))
+    return rows.iloc[np.sort(ranks[:most])].sort_values("topic", key=pd.Index(topics).get_indexer, kind="stable")
+
+
+def _contrasts(rows: pd.DataFrame) -> list[str]:
+    """What tells a topic's rows apart: the level, the stratum, or both."""
+    strata = rows["stratum"].replace("", "overall") if rows["stratum"].any() else rows["stratum"]
+    levels = rows["level"] if rows["level"].nunique() > 1 else [""] * len(rows)
+    return [", ".join(filter(None, parts)) for parts in zip(levels, strata, strict=True)]
+
+
+def _title(table: pd.DataFrame, rows: pd.DataFrame) -> str:
+    def found(name: str) -> str:
+        return " or ".join(filter(None, table[name].unique()))
+
+    level = found("level") if table["level"].nunique() == 1 else "each level"
+    title = f"{found('covariate')}: " + (f"{level} against {found('reference')}" if level else "slope")
+    phrases = {"stratified_by": ", within {}", "adjusted_for": ", adjusted for {}", "comparison": " ({})"}
+    title += "".join(phrase.format(found(name)) for name, phrase in phrases.items() if found(name))
+    if len(rows) < len(table):
+        title += f"; the {len(rows)} clearest of {len(table):,} effects"
+    return canvas.wrapped(title, canvas.PAGE / 1.15)
+
+
+def _draw_effects(ax: Axes, rows: pd.DataFrame, styles: dict[str, TopicStyle]) -> None:
+    ends = np.append(rows[["effect", "low", "high"]].to_numpy(float), 0)
+    low, high = np.nanmin(ends), np.nanmax(ends)
+    margin = 0.05 * (high - low) or 0.1
+    ax.set(xlim=(low - margin, high + margin), ylim=(rows["height"].sum(), 0))
+    canvas.hide_axis(ax, "left")
+    ax.axvline(0, color=MUTED, linewidth=0.6, zorder=1)
+    colours = np.array([styles[topic].colour for topic in rows["topic"]])
+    ax.hlines(rows["y"], rows["low"], rows["high"], colors=colours, linewidths=1.2)
+    faces = np.where(rows["q_value"] < SIGNIFICANT, colours, "white")
+    ax.scatter(rows["effect"], rows["y"], 18, faces, edgecolors=colours, linewidths=0.9, zorder=3)
+    mark_x(ax, 4, "Difference in mean membership" if rows["level"].any() else "Change in membership per unit")
+
+
+def _write_rows(ax: Axes, rows: pd.DataFrame, styles: dict[str, TopicStyle], indent: float) -> None:
+    across = ax.get_yaxis_transform()
+    for at, (topic, own) in enumerate(rows.groupby("topic", sort=False)):
+        middle, half = own["y"].mean(), own["height"].sum() / 2
+        write(ax, 0, middle, styles[str(topic)].label, across, (-indent, 0), ha="right")
+        if at % 2 == 0:
+            ax.axhspan(middle - half, middle + half, color=WASH, linewidth=0, zorder=0)
+    decimals = max(2, 1 - int(np.floor(np.log10(max(np.abs(ax.get_xlim())) / 3))))
+    sizes = rows["n_subjects"].astype(float).fillna(rows["n_samples"])
+    for row, n in zip(rows.itertuples(), sizes, strict=True):
+        if row.contrast:
+            write(ax, 0, row.y, row.contrast, across, (-0.05, 0), size=SMALL, ha="right")
+        facts = ["no estimate" if np.isnan(row.effect) else f"{row.effect:+.{decimals}f}".replace("-", "−")]
+        facts += ["not tested" if np.isnan(row.q_value) else canvas.q_text(row.q_value), f"n = {n:,.0f}"]
+        ink = INK if row.q_value < SIGNIFICANT else MUTED
+        write(ax, 1, row.y, ",  ".join(facts), across, (0.08, 0), size=SMALL, color=ink)
