@@ -1,3 +1,7 @@
+import base64
+import gzip
+import html
+import re
 import shutil
 
 import numpy as np
@@ -5,6 +9,7 @@ import pandas as pd
 import pytest
 
 import topicbraid as tb
+from topicbraid.report import render_report
 from topicbraid.simulate.study import demo_study
 
 OFFLINE = (
@@ -51,6 +56,27 @@ def folder(analysis, tmp_path_factory):
     return path
 
 
+@pytest.fixture(scope="session")
+def unpacked():
+    """unpacked(page): all that the page holds, with its compressed parts as text."""
+
+    def unpack(found):
+        return gzip.decompress(base64.b64decode(found[1])).decode()
+
+    return lambda page: html.unescape(re.sub(r'data-packed="([^"]*)"', unpack, page))
+
+
+@pytest.fixture(scope="session")
+def words():
+    """words(results, part): the text of a report with no figures, from the element with that ID to the next section."""
+
+    def read(results, part="summary"):
+        section = render_report(results, {}).partition(f'<section id="{part}"')[2].partition("<section id=")[0]
+        return " ".join(html.unescape(re.sub(r"^[^>]*>|<script>.*|<[^>]*>", "", section, flags=re.DOTALL)).split())
+
+    return read
+
+
 @pytest.fixture(scope="module")
 def browser(need):
     need(shutil.which("chromium"), "chromium is not on the PATH")
@@ -78,6 +104,17 @@ def visit(browser):
     context.close()
     assert logged == []
     assert requested == opened
+
+
+@pytest.fixture
+def view(visit, tmp_path):
+    """view(results): the page of their report."""
+
+    def open_report(results, figures=None, address=""):
+        (tmp_path / "drawn.html").write_text(render_report(results, figures or {}), "utf-8")
+        return visit(tmp_path / "drawn.html", address)
+
+    return open_report
 
 
 @pytest.fixture

@@ -26,7 +26,7 @@ def test_other_tools_topics_get_features_and_prevalence(counts, visit, tmp_path)
     models = {"bare": tb.TopicModel(memberships), 3: tb.fit(counts, 3), "theirs": tb.TopicModel(memberships, topics)}
     analyze_models(models, title="Three models").write(tmp_path)
     table = tb.Analysis.open(tmp_path).topics.set_index(["model", "topic"])
-    assert table.loc[("theirs", "b"), "label"] == "ash" and table.loc[("bare", "b"), "n_above"] == 20
+    assert table.loc[("theirs", "theirs_b"), "label"] == "ash" and table.loc[("bare", "bare_b"), "n_above"] == 20
     assert table.loc[(3, "k3_t1"), "n_restarts"] > 0
 
     page = visit(tmp_path / "report.html")

@@ -25,7 +25,7 @@ def lit(page):
 
 def number(text):
     """The value that a reader takes from the text."""
-    return float(text.rstrip("%").replace(",", "").replace("−", "-")) / (100 if text.endswith("%") else 1)
+    return float(text.strip("<%").replace(",", "").replace("−", "-")) / (100 if text.endswith("%") else 1)
 
 
 def numbers(locator):
@@ -33,9 +33,9 @@ def numbers(locator):
 
 
 def test_the_first_screen_has_the_answer(page, analysis):
-    expect(page.locator("#summary h2")).to_have_text("5 topics recur in these data")
+    expect(page.locator("#summary h2")).to_have_text("5 topics are suggested")
     assert numbers(page.locator(".facts dd"))[:2] == [383, 150]
-    for text in "Set aside: 1 sample (no counts).", analysis.warnings[0], "The 5 topics at K=5":
+    for text in "Set aside: 1 sample (no counts).", "have no counts", "The 5 topics at K=5":
         expect(page.get_by_text(text).first).to_be_in_viewport()
     expect(node(page, "k5_t1")).to_be_in_viewport()
     assert numbers(page.locator(".overview:visible .share")) == pytest.approx(
@@ -86,8 +86,8 @@ def test_a_cards_evidence_equals_the_tables(page, folder):
         ("associations", "q_value", 4),
         ("enrichment", "q_value", 4),
     ]:
-        cells = shown.locator(f".{part} td:nth-child({place})")
-        assert numbers(cells) == pytest.approx(rows(part)[column].tolist(), rel=0.05, abs=0)
+        cells = shown.locator(f".{part} tr:not([data-omnibus]) td:nth-child({place})")
+        assert numbers(cells) == pytest.approx(rows(part)[column].tolist(), rel=0.05, abs=1e-4)
     agreement = numbers(page.locator("#choice td:nth-child(2)"))
     assert agreement == pytest.approx(table(folder, "by_k")["agreement"].tolist(), abs=5e-3)
 
@@ -95,11 +95,17 @@ def test_a_cards_evidence_equals_the_tables(page, folder):
 def test_the_slider_counts_the_samples_above_it(page, analysis):
     memberships = analysis.models[4].memberships
     node(page, "k4_t2").click()
-    for threshold in "0", "0.29", "0.57", "1":
+    samples = analysis.models[4].samples
+    for threshold in "0", "0.29", "0.1", "0.57", "1":
         card(page).get_by_role("slider").fill(threshold)
         above = memberships["k4_t2"] > float(threshold)
         expect(card(page).locator(".slider")).to_contain_text(f"above {threshold} in {above.sum()} of 383 samples")
         assert numbers(card(page).locator(".fraction")) == pytest.approx([above.mean()], abs=5e-4)
+        by_diet = above.groupby(samples[analysis.settings["groups"][1]], observed=True)
+        bars = card(page).locator(".groups").last.locator("li")
+        assert numbers(bars.locator("b")) == by_diet.sum().tolist()
+        lengths = bars.evaluate_all(r"bars => bars.map(bar => getComputedStyle(bar).background.match(/[\d.]+%/)[0])")
+        assert [number(length) for length in lengths] == pytest.approx(by_diet.mean().tolist(), abs=1e-4)
     card(page).get_by_role("slider").fill("0.3")
     node(page, "k4_t1").click()
     assert numbers(card(page).locator(".n-above")) == [(memberships["k4_t1"] > 0.3).sum()]
@@ -112,29 +118,13 @@ def test_switching_k_and_colouring(page, folder):
     expect(page.locator(".overview:visible li")).to_have_count(6)
 
     page.locator("select[name=colour]").select_option("coherence")
-    coherence = table(folder, "topics").set_index("topic")["coherence"]
+    coherence = table(folder, "topics").query("model < 6").set_index("topic")["coherence"]
     green = "node => Number(getComputedStyle(node).backgroundColor.split(',')[1])"  # rises all along viridis
     page.locator("h1").hover()
     greens = [node(page, topic).evaluate(green) for topic in coherence.sort_values().index]
     assert greens == sorted(greens) and greens[0] < greens[-1]
-
-
-def test_search_finds_a_feature_that_no_card_lists(page, analysis):
-    listed = set(analysis.tables["top_features"].query("rank <= 10")["feature"])
-    feature = next(name for name in analysis.models[5].topics if name not in listed)
-    heaviest = {k: model.topics[feature].idxmax() for k, model in analysis.models.items()}
-    page.get_by_role("searchbox").fill(f" {feature.upper()} ")
-    expect(page.locator("#hits .label").first).to_have_text(feature)
-    weight, _, topic = page.locator("#hits .where").first.inner_text().split()
-    assert (number(weight), topic) == (pytest.approx(analysis.models[5].topics[feature].max(), rel=0.05), heaviest[5])
-    marked = page.locator(".marked:visible").evaluate_all("nodes => nodes.map(node => node.dataset.topic)")
-    assert marked == list(heaviest.values())
-    page.keyboard.press("Enter")
-    expect(card(page)).to_have_attribute("data-topic", heaviest[5])
-
-    page.get_by_role("searchbox").fill("no such gene")
-    expect(page.locator("#found")).to_contain_text("Nothing found")
-    expect(page.locator("#hits li, .marked")).to_have_count(0)
+    expect(node(page, "k6_t1")).to_have_css("background-color", "rgb(189, 189, 189)")  # the last model has no score
+    assert page.locator("#choice tr").last.inner_text().count("–") == 2
 
 
 def test_every_table_and_figure_downloads(page, folder):
@@ -142,6 +132,7 @@ def test_every_table_and_figure_downloads(page, folder):
         return [text.text for text in ElementTree.parse(path).iterfind(".//{*}text")]
 
     saved = {}
+    page.locator("details").evaluate_all("all => all.forEach(details => details.open = true)")
     for button in page.locator("[data-download]").all():
         with page.expect_download() as waiting:
             button.click()
@@ -149,27 +140,11 @@ def test_every_table_and_figure_downloads(page, folder):
         page.wait_for_timeout(110)  # Chromium drops downloads beyond ten a second
     tables, figures = list(folder.glob("*.tsv")), list(folder.glob("figures/*.svg"))
     assert set(saved) == {path.name for path in tables + figures}
+    tables.remove(folder / "set_aside.tsv")
+    assert saved["set_aside.tsv"].read_text().splitlines() == ["kind\treason\tcount", "sample\tno counts\t1"]
     assert [saved[path.name].read_bytes() for path in tables] == [path.read_bytes() for path in tables]
     assert [texts(saved[path.name]) for path in figures] == [texts(path) for path in figures]
     assert "\t'=1+1\t" in saved["top_features.tsv"].read_text("utf-8")
-
-
-def test_an_address_restores_the_view(visit, page, folder):
-    page.locator("select[name=method]").select_option("transport")
-    node(page, "k3_t2").click()
-    page.get_by_role("link", name="Methods").click()
-    card(page).get_by_role("link").click()
-    address = "#" + page.url.partition("#")[2]
-    node(page, "k6_t1").click()
-    page.go_back()
-    expect(card(page)).to_have_attribute("data-topic", "k3_t2")
-
-    page.goto("about:blank")
-    visit(folder / "report.html", address)
-    expect(card(page)).to_have_attribute("data-topic", "k3_t2")
-    expect(page.locator("select[name=method]")).to_have_value("transport")
-    visit(folder / "report.html", "#topic=k99_t1&method=other")
-    expect(page.locator(".overview:visible h3")).to_have_text("The 5 topics at K=5")
 
 
 def test_the_keyboard_is_enough(page, analysis):
@@ -194,21 +169,25 @@ def test_the_keyboard_is_enough(page, analysis):
     expect(node(page, topic)).to_be_focused()
 
 
-@pytest.mark.parametrize("width", [400, 1280])
-def test_the_page_fits_the_window(page, width):
-    page.set_viewport_size({"width": width, "height": 800})
-    node(page, "k6_t2").click()
-    expect(card(page).locator("h3")).to_be_in_viewport()
+def test_the_left_arrow_goes_to_the_parent(page, folder):
+    edges = table(folder, "edges").query("next_model == model + 1")
+    for topic, rows in edges.groupby("next_topic"):
+        node(page, topic).press("ArrowLeft")
+        expect(node(page, rows.loc[rows["weight"].idxmax(), "topic"])).to_be_focused()
+
+
+@pytest.mark.parametrize(("width", "height"), [(400, 800), (1366, 625)])
+def test_a_card_opens_in_view_and_escape_closes_it(page, width, height):
+    page.set_viewport_size({"width": width, "height": height})
+    page.get_by_role("searchbox").fill("gene")
+    for opening in page.locator("#hits button").last.click, node(page, "k6_t2").click:
+        opening()
+        expect(card(page).locator(".description")).to_be_in_viewport(ratio=1)
+        page.locator("h1").click()
+        page.keyboard.press("Escape")
+        expect(card(page)).to_have_count(0)
     assert page.evaluate("document.documentElement.scrollWidth") == width
     assert page.locator(".stage").evaluate("stage => stage.scrollWidth - stage.clientWidth") == 0
-
-
-def test_print_has_every_card_of_the_current_model_and_no_controls(page):
-    page.emulate_media(media="print")
-    printed = card(page).evaluate_all("cards => cards.map(card => card.dataset.topic)")
-    assert printed == [f"k5_t{number}" for number in range(1, 6)]
-    expect(page.locator(":is(select, input, nav):visible")).to_have_count(0)
-    expect(page.locator(".methods")).to_be_visible()
 
 
 def test_names_appear_as_typed(page, awkward):
@@ -216,12 +195,12 @@ def test_names_appear_as_typed(page, awkward):
     assert page.title().startswith(script)
     assert set(awkward) <= set(page.locator(".top_features li > :first-child").all_text_contents())
     assert set(awkward) <= set(page.locator("#figure-topics text").all_text_contents())
-    expect(page.locator("#checks td").first).to_have_text(script)
+    expect(page.locator("#checks td").first).to_have_text(f"{script} poor fit")
     node(page, "k5_t1").click()
     expect(card(page).locator("h3")).to_have_text(script)
-    assert card(page).locator(".strip span").all_inner_texts() == [script, ampersand]
+    assert card(page).locator(".groups").last.locator("li > :first-child").all_inner_texts() == [script, ampersand]
     assert script in card(page).locator(".enrichment td").all_inner_texts()
     for name in awkward:
         page.get_by_role("searchbox").fill(name)
-        expect(page.locator("#hits .label")).to_have_text([name])
+        expect(page.locator("#hits .label").first).to_have_text(name)
     expect(page.locator("script")).to_have_count(1)

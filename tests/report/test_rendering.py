@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 import topicbraid as tb
 from topicbraid.analysis import analyze_models
-from topicbraid.report import attachments, render_report
+from topicbraid.report import figures, render_report
 
 
 def words(html):
@@ -38,7 +38,7 @@ def test_noise_is_not_presented_as_structure():
     text = words(render_report(tb.analyze(counts, [1, 2, 3], restarts=1, threads=1), {}))
     assert "No set of topics recurs" in text and "do not read the larger models below as findings" in text
     untested = words(render_report(tb.analyze(counts, [1], restarts=1, threads=1), {}))
-    assert "A model with 1 topic " in untested and "recur" not in untested
+    assert "A model with 1 topic " in untested and "nothing is known about the number" in untested
 
 
 def test_other_tools_memberships_with_the_same_topic_names(visit, tmp_path):
@@ -50,19 +50,18 @@ def test_other_tools_memberships_with_the_same_topic_names(visit, tmp_path):
     analyze_models(models, title="Two models").write(tmp_path)
     page = visit(tmp_path / "report.html")
     expect(page.locator("#summary h2")).to_have_text("How the topics of 2 models relate")
-    expect(page.get_by_role("searchbox")).to_have_count(0)
     for name, model in models.items():
         page.locator("select[name=model]").select_option(name)
         page.locator(".overview:visible button").first.click()
         page.reload()
-        expect(page.locator(".card:visible h3")).to_have_text('pop "0"')
+        expect(page.locator(".card:visible h3")).to_have_text(f'{name}_pop "0"')
         expect(page.locator(".card:visible .share")).to_have_text(f"{model.shares.iloc[0]:.1%}")
 
 
 def test_what_is_too_large_is_left_to_the_folder(analysis):
     samples = analysis.tables["samples"]
     many = samples.iloc[np.arange(1_000_000) % len(samples)].reset_index(drop=True)
-    figure = '<svg width="1pt">' + "<g/>" * attachments.MOST_CHARACTERS + "</svg>"
+    figure = '<svg width="1pt">' + "<g/>" * figures.MOST_CHARACTERS + "</svg>"
     html = render_report(replace(analysis, tables=analysis.tables | {"samples": many}), {"structure": figure})
     assert len(html) < 1.01 * len(render_report(analysis, {}))
     assert "samples.tsv in the folder only" in words(html) and "figures/structure.svg" in words(html)

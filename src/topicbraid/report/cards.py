@@ -2,130 +2,120 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..plot.styling import told_apart
 from ..results import Results
-from .formatting import percent, polyline
+from .pending import rule_labels
+from .slider import Slider, sliders
 
-N_FEATURES, N_GENE_SETS, N_LEVELS = 10, 5, 12
-N_NAMED = 3
-TRACE = 1 / 20  # a feature that scores less than this fraction of the first does not help name a topic
+N_FEATURES, N_MARKERS, N_GENE_SETS, N_EFFECTS = 10, 8, 5, 12
+Q_VALUE = 0.05
 
 
 @dataclass(frozen=True)
-class Curve:
-    """Prevalence at each step of the slider."""
+class Comparison:
+    """One covariate's effects on a topic, overall or within the strata of another column."""
 
-    n_above: str
-    percents: str
-    points: str
+    covariate: str
+    stratified_by: str
+    shown: list[Any]  # the largest effects
+    n_effects: int
+    omnibus: Any  # the row of the test for any difference, or None
 
 
 @dataclass(frozen=True)
 class Card:
+    """A part that does not apply is None or empty."""
+
     key: str  # names the topic in the page's address
     model: Any
     topic: str
     name: str  # the user's own, or ""
-    markers: list[str]  # the labels of the features that set it apart
+    label: str  # that name, or else the topic's label, or else its ID
+    label_features: str
     places: dict[str, Any]  # its row of each method's alignment
     summary: Any
+    replication: Any  # None also where it could not be tested
+    match: Any
     heaviest: list[Any]
     distinctive: list[Any]
-    curve: Curve | None
-    groups: dict[str, list[Any]]
+    markers: list[Any] | None  # None where they were not sought
+    slider: Slider | None
     gene_sets: list[Any]
-    effects: dict[str, list[Any]]
+    comparisons: list[Comparison]
 
     @property
     def flags(self) -> list[str]:
         return self.summary.flags.split("; ") if self.summary and self.summary.flags else []
 
-    @property
-    def label(self) -> str:
-        return self.name or next(iter(self.markers), self.topic)
-
 
 def topic_cards(results: Results) -> dict[Any, dict[str, Card]]:
     """The cards by model and topic, in order."""
-    names = ("summary", "top_features", "prevalence", "enrichment", "associations")
-    rows = {name: _by_topic(results.tables.get(name)) for name in names}
-    places = {method: _by_topic(alignment.topics) for method, alignment in results.alignments.items()}
-    curves = _curves(results.tables.get("prevalence_curve"))
+    tables = results.tables
+    names = "summary", "top_features", "enrichment", "associations", "omnibus", "matches"
+    rows = {name: _by_topic(tables.get(name)) for name in names}
+    rows["replication"] = _by_topic(tables["replication"].dropna(subset="recurs") if "replication" in tables else None)
+    rows["markers"] = _by_topic(_best_markers(tables["markers"]) if "markers" in tables else None)
+    places = {method: _by_topic(alignment.scored_topics) for method, alignment in results.alignments.items()}
+    prevalences = sliders(results)
+    # Alignments stored in format 1 can have one ID in several models.
     uses = Counter(topic for _, topic in places[results.method])
-    leading = _leading_labels(results)
-    cards: dict[Any, dict[str, Card]] = {model: {} for model in results.models}
-    for model, topic in list(places[results.method]):
-        own = {name: table[model, topic] for name, table in rows.items()}
-        ranked = _grouped(own["top_features"], "ranking")
-        cards[model][topic] = Card(
-            key=topic if uses[topic] == 1 else f"{model}/{topic}",
-            model=model,
-            topic=topic,
-            name=results.names.get(topic, ""),
-            markers=_markers(ranked["distinctive"] or ranked["weight"], leading.get((model, topic))),
-            places={method: table[model, topic][0] for method, table in places.items()},
-            summary=next(iter(own["summary"]), None),
-            heaviest=ranked["weight"][:N_FEATURES],
-            distinctive=ranked["distinctive"][:N_FEATURES] if results.models[model].k > 1 else [],
-            curve=curves.get((model, topic)),
-            groups=_grouped(own["prevalence"], "by"),
-            gene_sets=own["enrichment"][:N_GENE_SETS],
-            effects=_grouped(own["associations"], "covariate"),
-        )
+    cards: dict[Any, dict[str, Card]] = {}
+    for name, model in results.models.items():
+        cards[name], labels = {}, rule_labels(results, model)
+        for topic in model.memberships:
+            own = {table: found[name, topic] for table, found in rows.items()}
+            ranked, given = _grouped(own["top_features"], "ranking"), results.names.get(topic, "")
+            summary = next(iter(own["summary"]), None)
+            cards[name][topic] = Card(
+                key=topic if uses[topic] == 1 else f"{name}/{topic}",
+                model=name,
+                topic=topic,
+                name=given,
+                label=given or labels.get(topic, topic),
+                label_features=getattr(summary, "label_features", ""),
+                places={method: found[name, topic][0] for method, found in places.items()},
+                summary=summary,
+                replication=next(iter(own["replication"]), None) if model.k > 1 else None,
+                match=next(iter(own["matches"]), None),
+                heaviest=ranked["weight"][:N_FEATURES],
+                distinctive=ranked["distinctive"][:N_FEATURES] if model.k > 1 else [],
+                markers=own["markers"] if "markers" in tables and name == results.k else None,
+                slider=prevalences.get((name, topic)),
+                gene_sets=own["enrichment"][:N_GENE_SETS],
+                comparisons=_comparisons(own["associations"], own["omnibus"]),
+            )
     return cards
 
 
-def largest(rows: list[Any], column: str) -> list[Any]:
-    """The rows that a card has room for: all of a few, or else those farthest from 0 in a column."""
-    if len(rows) <= N_LEVELS:
-        return rows
-    return sorted(rows, key=lambda row: -np.nan_to_num(abs(getattr(row, column))))[:N_LEVELS]
+def _best_markers(table: pd.DataFrame) -> pd.DataFrame:
+    clear = (table["q_value"] < Q_VALUE) & (table["log2_fold_change"] > 0) & ~table["few_samples"]
+    return table[clear].groupby("topic", sort=False, observed=True).head(N_MARKERS)
+
+
+def _comparisons(effects: list[Any], tests: list[Any]) -> list[Comparison]:
+    overall = {row.covariate: row for row in tests if not row.stratified_by}
+    groups = defaultdict(list)
+    for row in effects:
+        groups[row.covariate, getattr(row, "stratified_by", "")].append(row)
+    comparisons = []
+    for (covariate, by), rows in groups.items():
+        largest = sorted(rows, key=lambda row: -np.nan_to_num(abs(row.effect)))[:N_EFFECTS]
+        shown = sorted(largest, key=attrgetter("Index"))
+        comparisons.append(Comparison(covariate, by, shown, len(rows), None if by else overall.get(covariate)))
+    return comparisons
 
 
 def _by_topic(table: pd.DataFrame | None) -> dict[tuple[Any, str], list[Any]]:
-    rows = defaultdict(list)
-    for row in () if table is None else table.itertuples():
-        rows[row.model, row.topic].append(row)
-    return rows
+    return _grouped([] if table is None else list(table.itertuples()), "model", "topic")
 
 
-def _grouped(rows: list[Any], column: str) -> dict[str, list[Any]]:
-    groups = defaultdict(list)
+def _grouped(rows: list[Any], *columns: str) -> dict[Any, list[Any]]:
+    groups, key = defaultdict(list), attrgetter(*columns)
     for row in rows:
-        groups[getattr(row, column)].append(row)
+        groups[key(row)].append(row)
     return groups
-
-
-def _leading_labels(results: Results) -> dict[tuple[Any, str], str]:
-    """The label of each topic's most distinctive feature, made to differ from those of its model's other topics."""
-    found: dict[tuple[Any, str], str] = {}
-    if (table := results.tables.get("top_features")) is not None:
-        firsts = table[(table["ranking"] == "distinctive") & (table["rank"] == 1)].set_index("feature")
-        for model, rows in firsts.groupby("model", sort=False):
-            labels = told_apart(rows["label"], results.models[model].features.index)
-            found |= {(model, topic): label for topic, label in zip(rows["topic"], labels, strict=True)}
-    return found
-
-
-def _markers(features: list[Any], leading: str | None) -> list[str]:
-    labels = list(dict.fromkeys(row.label for row in features if row.score >= TRACE * features[0].score))[:N_NAMED]
-    return labels if leading is None else [leading, *labels[1:]]
-
-
-def _curves(table: pd.DataFrame | None) -> dict[tuple[Any, str], Curve]:
-    if table is None:
-        return {}
-    thresholds, n_above, fractions = (table[name].to_numpy() for name in ("threshold", "n_above", "prevalence"))
-    return {
-        topic: Curve(
-            " ".join(map("{:,}".format, n_above[rows].tolist())),
-            " ".join(map(percent, fractions[rows].tolist())),
-            polyline(100 * thresholds[rows], fractions[rows]),
-        )
-        for topic, rows in table.groupby(["model", "topic"], observed=True).indices.items()
-    }

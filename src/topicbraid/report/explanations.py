@@ -1,9 +1,33 @@
 """How to read each number of the report, and what it does not show."""
 
 EXPLANATIONS = {
-    "share": "Share is the topic’s mean membership over samples; it is not a fraction of the samples or of the reads.",
+    "share": "Share is the topic’s mean membership over samples; it is not the fraction of samples that have it.",
+    "labels": "A label comes from a topic’s leading features: it describes the topic, and does not identify it.",
+    "numbered": "In a label, (#30) means the 30th feature of the counts; it tells apart features that share a name.",
+    "search": (
+        "Each is listed with the topic in which it weighs most, and dots in the diagram follow the first. "
+        "#30 means the 30th feature of the counts."
+    ),
+    "replication": (
+        "Replication, from 0 to 1, is how closely the topic comes back when two halves of the data are fitted apart, "
+        "with a 95% interval; an artefact that runs through the whole study comes back too."
+    ),
+    "match": (
+        "Similarity, at most 1, compares what sets the topic apart with what sets a given profile apart; it is "
+        "evidence and not a name, as the right profile may not be among those given."
+    ),
+    "markers": (
+        "A marker is clearly higher in this topic than in the topic that comes nearest to it. The memberships were "
+        "fitted to the same counts, which exaggerates fold changes, so use them to rank features."
+    ),
+    "course": "Height is the mean membership at or near each time, from 0 to 1; it hides the spread.",
+    "within": (
+        "An effect within subjects compares each subject with itself, so it can differ from the gap between the "
+        "groups’ means."
+    ),
+    "hidden": "An effect that is not clear could still be as large as either end of its interval.",
     "top_features": (
-        "A weight is the chance that a read from this topic is that feature; heavy features may be just as heavy in "
+        "A weight is the chance that a count from this topic is that feature; heavy features may be just as heavy in "
         "other topics."
     ),
     "distinctive": (
@@ -16,12 +40,9 @@ EXPLANATIONS = {
     ),
     "prevalence": (
         "Prevalence is the fraction of these samples whose membership is above the threshold; it changes with the "
-        "threshold, and its interval holds only counting noise, not the chance in who was sampled."
+        "threshold."
     ),
-    "intervals": (
-        "A 90% interval shows how far counting noise could move a membership; it takes the model and K as right, so "
-        "on real data the full uncertainty is larger."
-    ),
+    "prevalence_interval": "It takes K as right, and leaves out the chance in who was sampled.",
     "stability": (
         "Stability is how closely other random starts on the same counts found this topic again; an artefact can be "
         "just as stable."
@@ -35,7 +56,7 @@ EXPLANATIONS = {
         "sets as leads and does not show that the process is active."
     ),
     "associations": (
-        "An effect is a difference in mean membership, tested over subjects; it does not show a cause, and as "
+        "An effect is a difference in mean membership; it does not show a cause, and as "
         "memberships sum to 1, a rise in one topic lowers the others."
     ),
     "checks": (
@@ -54,6 +75,11 @@ EXPLANATIONS = {
     "paths": (
         "The number of paths tends to stop growing once added topics bring nothing new; it describes the models, and "
         "does not choose among them."
+    ),
+    "paths_of_one_k": "A model has fewer paths than topics where two of its topics lead to one in the last model.",
+    "batch_effects": (
+        "Each number is a log₂ factor: +1 means that the feature is twice as frequent in this batch as the same "
+        "mixture of topics would otherwise give."
     ),
     "coherence": (
         "Coherence, from 0 to 1, is how fully a topic returns along its path in the other models; a technical artefact "
@@ -80,3 +106,34 @@ CHECKS = {
     "leftover_structure": "the strength of the largest pattern that the topics leave out",
     "depth": "whether one distribution of sequencing depth suits all the samples",
 }
+
+# Each figure's heading, and what the figure's own caption leaves unsaid, in the order of the page.
+CAPTIONS = {
+    "groups": ("By group", "A difference between groups does not show that the grouping caused it."),
+    "effects": ("The size of each effect", f"{EXPLANATIONS['associations']} {EXPLANATIONS['hidden']}"),
+    "timeseries": ("Over time", "Memberships sum to 1, so a topic can rise only because another falls."),
+    "transitions": (
+        "From one visit to the next",
+        "Each sample counts for its largest topic alone, so an even mixture can switch with little real change.",
+    ),
+    "embedding": (
+        "Where each topic lies",
+        "The coordinates came with the counts, and the fit did not use them. A UMAP or t-SNE made from the same counts "
+        "is no independent evidence for a topic.",
+    ),
+    "structure": (
+        "Each sample’s mixture",
+        "Memberships sum to 1 in each sample, so a wider band is a larger part of the mixture, and not a larger "
+        "absolute amount.",
+    ),
+    "topics": ("What the topics are made of", EXPLANATIONS["top_features"]),
+    "markers": ("Markers", EXPLANATIONS["markers"]),
+    "weights": ("How concentrated each topic is", EXPLANATIONS["concentration"]),
+    "memberships": ("In how many samples", EXPLANATIONS["prevalence"]),
+    "prevalence": (
+        "Prevalence at each threshold",
+        "A topic whose curve falls early is present in many samples, but faintly.",
+    ),
+    "alignment": ("The alignment", "The diagram from the top of this page, as a figure for a paper."),
+}
+CHECK_CAPTIONS = {}

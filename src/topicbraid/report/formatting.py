@@ -1,7 +1,10 @@
-"""Numbers and names as the report writes them."""
+"""Numbers and names as the report writes them. Each function is a filter in the templates."""
 
 import math
+import re
 from collections.abc import Iterable
+from itertools import takewhile
+from typing import Any
 
 import numpy as np
 from markupsafe import Markup
@@ -30,6 +33,15 @@ def significant(value: float, sign: str = "") -> str:
     return text.replace("-", "−")
 
 
+def q_value(value: float) -> str:
+    return "<0.0001" if value < 1e-4 else significant(value)
+
+
+def plain(value: float) -> str:
+    """A number as a user would type it, and as the slider reports it: 1 and not 1.0."""
+    return f"{value:g}"
+
+
 def whole(value: float) -> str:
     return fixed(value, 0)
 
@@ -49,6 +61,18 @@ def ranges(numbers: Iterable[int]) -> str:
     values = np.unique(list(numbers))
     runs = np.split(values, np.flatnonzero(np.diff(values) > 1) + 1)
     return listed(f"{run[0]}–{run[-1]}" if len(run) > 1 else run[0] for run in runs)
+
+
+def short_names(names: Iterable[Any]) -> dict[Any, str]:
+    """Each name without the words that all of them start or end with: admixture_01 and admixture_02 give 01 and 02."""
+    words = {name: re.split(r"(?<=[\W_])|(?=[\W_])", str(name)) for name in names}
+    start = _n_shared(words.values())
+    end = _n_shared(parts[start:][::-1] for parts in words.values())
+    return {name: "".join(parts[start : len(parts) - end]).strip("_-. ") or str(name) for name, parts in words.items()}
+
+
+def _n_shared(lists: Iterable[list[str]]) -> int:
+    return len(list(takewhile(lambda items: len(set(items)) == 1, zip(*lists, strict=False))))
 
 
 def polyline(x: np.ndarray, fractions: np.ndarray) -> str:

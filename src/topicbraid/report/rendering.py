@@ -4,20 +4,30 @@ import base64
 import hashlib
 from collections.abc import Mapping
 from importlib.resources import files
+from inspect import getmembers, isfunction
+from operator import contains
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from ..counts.record import plural
+from ..diagnostics.deviance import POOR_FIT_RULE
 from ..plot.colours import path_colours
 from ..plot.styling import model_title, styled_model
 from ..results import Results
-from .attachments import inline_figures, packed_tables, search_index
-from .cards import largest, topic_cards
-from .explanations import CHECKS, EXPLANATIONS
-from .formatting import breakable, fixed, listed, percent, ranges, significant, whole
+from . import formatting
+from .by_model import by_model
+from .cards import Q_VALUE, topic_cards
+from .downloads import downloads
+from .explanations import CAPTIONS, CHECK_CAPTIONS, CHECKS, EXPLANATIONS
+from .figures import inline_figures
+from .packing import pack
 from .sankey import sankey
-from .timecourse import time_course
+from .search import search_index
+from .set_aside import set_aside_counts, without_sample_ids
+from .time_strips import time_strips
+
+MOST_CARD_CHARACTERS = 1_500_000  # above this, the cards of the models not examined are compressed
 
 _environment = Environment(
     loader=PackageLoader(__package__, "page"),
@@ -26,8 +36,8 @@ _environment = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_FILTERS = breakable, fixed, largest, listed, model_title, percent, plural, ranges, significant, whole
-_environment.filters |= {function.__name__: function for function in _FILTERS}
+_environment.filters |= dict(getmembers(formatting, isfunction), model_title=model_title, pack=pack, plural=plural)
+_environment.tests["holding"] = contains
 
 
 def render_report(results: Results, figures: Mapping[str, str]) -> str:
@@ -46,30 +56,31 @@ def render_report(results: Results, figures: Mapping[str, str]) -> str:
     stylesheet, script = (
         files(__package__).joinpath("page", f"report.{kind}").read_text("utf-8") for kind in ("css", "js")
     )
-    cards = topic_cards(results)
+    cards, replication = topic_cards(results), results.tables.get("replication")
     return _environment.get_template("report.html").render(
         **{name: getattr(results, name) for name in ("about", "settings", "choice", "tables", "models")},
+        **{name: without_sample_ids(getattr(results, name, []), results) for name in ("notes", "warnings", "cautions")},
         results=results,
+        fitted=results.ensemble is not None,
+        one_k=len({model.k for model in results.models.values()}) == 1,
         examined=styled_model(results, None, None).name,
-        set_aside=_set_aside(results),
+        set_aside=[f"{plural(n, kind)} ({reason})" for kind, reason, n in set_aside_counts(results).to_numpy()],
         cards=cards,
+        by_model=by_model(results),
         path_colours=path_colours(results.alignment),
-        sankeys={method: sankey(alignment) for method, alignment in results.alignments.items()},
-        course=time_course(results),
+        sankeys={method: sankey(alignment, replication) for method, alignment in results.alignments.items()},
+        course=time_strips(results),
         index=search_index(results, cards),
         figures=inline_figures(figures),
-        downloads=packed_tables(results),
+        downloads=downloads(results),
         explanations=EXPLANATIONS,
+        captions=CAPTIONS,
+        check_captions=CHECK_CAPTIONS,
+        poor_fit_rule=POOR_FIT_RULE,
         check_meanings=CHECKS,
+        clear_below=Q_VALUE,
+        most_card_characters=MOST_CARD_CHARACTERS,
         stylesheet=Markup(stylesheet),
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
-
-
-def _set_aside(results: Results) -> list[str]:
-    """A phrase for each kind of thing that was left out, and each reason."""
-    if "set_aside" not in results.tables:
-        return []
-    counts = results.tables["set_aside"].groupby(["kind", "reason"], sort=False, observed=True).size()
-    return [f"{plural(n, kind)} ({reason})" for (kind, reason), n in counts.items()]

@@ -16,6 +16,7 @@ from ..plot.colours import SCORE_MAP, path_colours
 from ..plot.sankey_layout import sankey_layout
 
 LABEL_HEIGHT, TOPIC_HEIGHT, LEAST_HEIGHT = 20, 17, 370  # pixels
+SCORES = ("replication", "coherence", "refinement")
 
 
 @dataclass(frozen=True)
@@ -29,13 +30,18 @@ class Sankey:
     ramp: list[str]
 
 
-def sankey(alignment: Alignment) -> Sankey:
+def sankey(alignment: Alignment, replication: pd.DataFrame | None) -> Sankey:
     layout, colours = sankey_layout(alignment), path_colours(alignment)
     numbers = {path: number for number, path in enumerate(colours)}
-    nodes = layout.nodes
+    keys = ["model", "topic"]
+    nodes = layout.nodes.drop(columns="coherence").merge(alignment.scored_topics[[*keys, "coherence"]], on=keys)
+    if replication is not None:
+        nodes = nodes.merge(replication[[*keys, "replication"]], on=keys, how="left")
     height = max(LEAST_HEIGHT, TOPIC_HEIGHT * int(nodes["column"].value_counts().max()))
-    scales = {"coherence": 1.0, "refinement": float(np.fmax(1, nodes["refinement"].max()))}
+    scales = {score: float(np.fmax(1, nodes[score].max())) for score in SCORES if score in nodes}
     nodes = nodes.assign(
+        parent=_heaviest_neighbours(nodes, layout.ribbons, "next_model", "next_topic", "topic"),
+        child=_heaviest_neighbours(nodes, layout.ribbons, "model", "topic", "next_topic"),
         path_number=nodes["path"].map(numbers),
         path_colour=nodes["path"].map(colours),
         **{f"{score}_colour": _shades(nodes[score].to_numpy(float), most) for score, most in scales.items()},
@@ -48,6 +54,13 @@ def sankey(alignment: Alignment) -> Sankey:
     for ribbon in visible.assign(outline=_outlines(visible)).itertuples():
         ribbons.setdefault((ribbon.column, ribbon.topic), []).append(ribbon)
     return Sankey(columns, ribbons, height, scales, _shades(np.linspace(0, 1, 9), 1))
+
+
+def _heaviest_neighbours(nodes: pd.DataFrame, ribbons: pd.DataFrame, model: str, topic: str, other: str) -> list[Any]:
+    """For each node, the topic at the other end of its heaviest ribbon on one side, or None."""
+    rising = ribbons.sort_values("weight", kind="stable")
+    found = dict(zip(zip(rising[model], rising[topic], strict=True), rising[other], strict=True))
+    return [found.get(node) for node in zip(nodes["model"], nodes["topic"], strict=True)]
 
 
 def _shades(scores: np.ndarray, most: float) -> list[str]:

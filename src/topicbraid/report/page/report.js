@@ -4,73 +4,91 @@
 const one = (selector, within = document) => within.querySelector(selector);
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 const explorer = one("#explorer");
-const box = one("#search"); // absent where the models have no features
-const cards = new Map(all(".card").map((card) => [card.dataset.topic, card]));
-const opening = { ...explorer.dataset, topic: "" };
-let state = opening;
-
+const box = one("#search");
 const sankey = () => one(".sankey:not([hidden])");
 const nodeOf = (topic) => all(".node", sankey()).find((node) => node.dataset.topic === topic);
 
-// What is shown, and its address
-
-function show(change) {
-  state = { ...state, ...change };
-  if (state.topic) state.model = cards.get(state.topic).dataset.model;
-  Object.assign(explorer.dataset, state);
-  for (const select of all("select", explorer)) select.value = state[select.name];
-  for (const part of all("[data-only]")) part.hidden = state[part.dataset.only] !== part.dataset.is;
-  for (const part of all("[data-model]", explorer)) part.classList.toggle("current", part.dataset.model === state.model);
-  for (const button of all(".model")) button.setAttribute("aria-pressed", button.dataset.model === state.model);
-  for (const node of all(".node")) {
-    node.tabIndex = node.dataset.model === state.model ? 0 : -1;
-    node.setAttribute("aria-pressed", node.dataset.topic === state.topic);
-  }
-  const column = one(".model.current", sankey());
-  one(".stage").scrollLeft = column.offsetLeft - one(".stage").clientWidth / 2;
-  search();
+function unpack(element) {
+  const bytes = Uint8Array.from(atob(element.dataset.packed), (character) => character.charCodeAt(0));
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip")));
 }
 
+// The view, and its address
+
+const opening = { topic: "", ...explorer.dataset, search: "", section: "" };
+let view = opening;
+
+function show(change) {
+  view = { ...view, ...change };
+  if (view.topic) view.model = nodeOf(view.topic).dataset.model;
+  Object.assign(explorer.dataset, { method: view.method, colour: view.colour });
+  for (const select of all("select", explorer)) select.value = view[select.name];
+  for (const part of all("[data-only]")) part.hidden = view[part.dataset.only] !== part.dataset.is;
+  for (const part of all("[data-model]", explorer)) part.classList.toggle("current", part.dataset.model === view.model);
+  for (const button of all(".model")) button.setAttribute("aria-pressed", button.dataset.model === view.model);
+  for (const node of all(".node")) {
+    node.tabIndex = node.dataset.model === view.model ? 0 : -1;
+    node.setAttribute("aria-pressed", node.dataset.topic === view.topic);
+  }
+  one(".stage").scrollLeft = one(".model.current", sankey()).offsetLeft - one(".stage").clientWidth / 2;
+  if (box.value !== view.search) box.value = view.search;
+  showThreshold();
+  showHits();
+}
+
+function address(of) {
+  const needed = ([key, value]) => value !== opening[key] && !(key === "model" && of.topic);
+  return "#" + new URLSearchParams(Object.entries(of).filter(needed));
+}
+
+// Each change is one entry in the history. The letters of one search are one change.
 function go(change) {
-  show(change);
-  const differs = ([key, value]) => (key === "model" ? !state.topic : value !== opening[key]);
-  history.pushState(null, "", "#" + new URLSearchParams(Object.entries(state).filter(differs)));
+  const typing = Boolean(change.search);
+  show({ section: "", ...change });
+  if (address(view) !== (location.hash || "#"))
+    history[typing && history.state?.typing ? "replaceState" : "pushState"]({ typing }, "", address(view));
+}
+
+function isKnown([key, value]) {
+  if (key === "topic") return nodeOf(value);
+  if (key === "threshold") return /^(0|0\.\d\d?|1)$/.test(value);
+  if (key === "section") return all("main > section").some((section) => section.id === value);
+  return key === "search" || all("option", explorer).some((o) => o.parentNode.name === key && o.value === value);
 }
 
 function followAddress() {
-  if (location.hash && !location.hash.includes("=")) return show({}); // a link to a section
-  const known = (key, value) =>
-    key === "topic" ? cards.has(value) : all("option", explorer).some((o) => o.parentNode.name === key && o.value === value);
-  const asked = [...new URLSearchParams(location.hash.slice(1))].filter((pair) => known(...pair));
-  show({ ...opening, ...Object.fromEntries(asked) });
-  if (state.topic) reveal();
+  const asked = new URLSearchParams(location.hash.replace(/^#([^=]+)$/, "#section=$1").slice(1));
+  show({ ...opening, ...Object.fromEntries([...asked].filter(isKnown)) });
+  reveal();
 }
 
 function reveal() {
+  if (view.section) return document.getElementById(view.section).scrollIntoView();
   const { top } = one(".panel").getBoundingClientRect();
-  if (top < 0 || top > innerHeight * 0.6) one(".panel").scrollIntoView();
+  if ((view.topic || view.search) && (top < 0 || top > innerHeight / 3)) one(".panel").scrollIntoView();
 }
 
-explorer.addEventListener("click", ({ target }) => {
-  const button = target.closest("button[data-topic], button[data-model]");
-  if (!button) return;
-  const { topic = "", model = state.model } = button.dataset;
-  go({ topic, model });
-  if (topic) reveal();
-  if ("topic" in button.dataset) one(".panel > .current:not([hidden]) h3").focus({ preventScroll: true });
+async function copyLink(link) {
+  const url = new URL(address({ ...view, search: "", section: "" }), location);
+  const copied = await navigator.clipboard?.writeText(url).then(() => true, () => false);
+  link.textContent = copied ? "Link copied" : "The link is in the address bar";
+  setTimeout(() => (link.textContent = "Copy link"), 2000);
+}
+
+document.addEventListener("click", (event) => {
+  const control = event.target.closest("a[href^='#'], button[data-topic], button[data-model]");
+  if (!control || event.ctrlKey || event.metaKey) return;
+  event.preventDefault();
+  if (control.matches(".permalink")) return copyLink(control);
+  const { topic = "", model = view.model } = control.dataset;
+  go(control.hash ? { section: control.hash.slice(1) } : { topic, model });
+  if (view.topic || view.section) reveal();
+  if ("topic" in control.dataset) one(".panel .current:not([hidden]) h3")?.focus({ preventScroll: true });
 });
 
 explorer.addEventListener("change", ({ target }) => {
-  if (target.matches("select")) go({ [target.name]: target.value, ...(target.name === "model" && { topic: "" }) });
+  if (target.name) go({ [target.name]: target.value, ...(target.name === "model" && { topic: "" }) });
 });
-
-for (const link of all(".permalink"))
-  link.addEventListener("click", async (event) => {
-    event.preventDefault();
-    go({}); // a link to a section may have taken the address
-    const copied = await navigator.clipboard?.writeText(location.href).then(() => true, () => false);
-    link.textContent = copied ? "Link copied" : "The link is in the address bar";
-  });
 
 // The Sankey
 
@@ -83,85 +101,119 @@ function light(node) {
 for (const type of ["pointerover", "focusin"])
   document.addEventListener(type, ({ target }) => light(nodeOf(target.closest("button[data-topic]")?.dataset.topic)));
 
-explorer.addEventListener("keydown", (event) => {
-  if (event.key === "Escape" && state.topic && event.target !== box) {
-    const node = nodeOf(state.topic);
+document.addEventListener("keydown", (event) => {
+  const { key, target } = event;
+  if (key === "Escape" && view.topic) {
+    event.preventDefault(); // in the search box it would also clear the text
+    const node = nodeOf(view.topic);
     go({ topic: "" });
-    node.focus();
+    (view.search ? box : node).focus();
   }
-  const step = { ArrowUp: [0, -1], ArrowDown: [0, 1], ArrowLeft: [-1, 0], ArrowRight: [1, 0] }[event.key];
-  if (!step || !event.target.matches(".node")) return;
+  if (!key.startsWith("Arrow") || event.altKey || event.metaKey || !target.matches(".node")) return;
   event.preventDefault();
-  const columns = all(".column", sankey()).map((column) => all(".node", column));
-  const at = columns.findIndex((nodes) => nodes.includes(event.target));
-  const nodes = columns[at + step[0]] ?? [];
-  const onPath = nodes.find((node) => node.dataset.path === event.target.dataset.path);
-  (step[0] ? (onPath ?? nodes[0]) : nodes[nodes.indexOf(event.target) + step[1]])?.focus();
+  const { parent, child } = target.dataset;
+  const up = target.previousElementSibling;
+  ({ ArrowUp: up, ArrowDown: target.nextElementSibling, ArrowLeft: nodeOf(parent), ArrowRight: nodeOf(child) })[key]?.focus();
 });
 
 // Prevalence: one threshold for all cards, so that they can be compared
 
-explorer.addEventListener("input", ({ target }) => {
-  if (!target.matches(".slider input")) return;
-  const threshold = target.valueAsNumber;
-  const step = Math.round(threshold / target.step);
-  for (const slider of all(".slider")) {
-    one("input", slider).value = threshold;
-    one(".threshold", slider).textContent = threshold;
-    for (const field of all("[data-steps]", slider)) field.textContent = field.dataset.steps.split(" ")[step];
-    slider.style.setProperty("--at", threshold);
+function showThreshold() {
+  // Each list has a value for each hundredth, and last the one for the run's own threshold.
+  const step = view.threshold === opening.threshold ? -1 : Math.round(100 * view.threshold);
+  for (const part of all(".card.current .prevalence")) {
+    part.style.setProperty("--at", view.threshold);
+    one("input", part).value = view.threshold;
+    for (const field of all(".threshold", part)) field.textContent = view.threshold;
+    for (const field of all("[data-steps]", part)) field.textContent = field.dataset.steps.split(" ").at(step);
+    for (const bar of all(".groups li", part)) bar.style.setProperty("--n", one("b", bar).textContent.replaceAll(",", ""));
   }
-});
-
-// Search and downloads
-
-function unpack(element) {
-  const bytes = Uint8Array.from(atob(element.dataset.packed), (character) => character.charCodeAt(0));
-  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip")));
 }
 
-const MOST_HITS = 8;
-let index;
+explorer.addEventListener("input", ({ target }) => {
+  if (target === box) go({ search: box.value, topic: "" });
+  if (target.name !== "threshold") return;
+  view = { ...view, threshold: target.value }; // the address follows when the slider is let go
+  showThreshold();
+});
 
-async function search() {
-  if (!box) return;
-  const loaded = box.value && (await (index ??= unpack(box).json()));
-  const query = box.value.trim().toLowerCase(); // read after the wait, as the typing may have gone on
-  const hits = query ? matches(loaded, query) : [];
-  const shown = hits.slice(0, MOST_HITS);
-  one("#hits").replaceChildren(...shown.map(hitRow));
-  const count = hits.length.toLocaleString("en") + (hits.length > MOST_HITS ? ` found, ${MOST_HITS} shown` : " found");
-  one("#found").textContent = query && (hits.length ? `${count}. ${box.dataset.how}` : box.dataset.nothing);
-  const marked = new Set(shown[0]?.places.filter((place) => place.weight).map((place) => place.topic));
+// Search
+
+const PAGE = 8;
+const more = one("#more");
+let index, searched, nShown;
+
+// Case, punctuation, a rank's prefix and an Ensembl ID's version do not matter.
+const plain = (text) =>
+  text.toLowerCase().replace(/\b[a-z]__|(\bens[a-z]*\d+)\.\d+/g, "$1").replace(/[^\p{L}\p{N}]+/gu, " ").trim();
+
+async function loadIndex() {
+  const { topics, entries, models } = await unpack(box).json();
+  const entry = (label, detail, names, lineage, place) => {
+    const own = [...names, detail, `${label} ${detail}`].map(plain);
+    return { label, detail, place, own, text: [...names, ...lineage].map(plain).join("\n") };
+  };
+  const place = (at) => (name) => {
+    const model = models.find(({ model }) => model === name);
+    return model?.weights[at] ? { topic: model.topics[model.heaviest[at]], weight: model.weights[at] } : {};
+  };
+  return [
+    ...topics.map(([topic, name]) => entry(name || topic, name ? topic : "", [topic, name], [], () => ({ topic }))),
+    ...entries.map((row, at) => entry(...row, place(at))),
+  ];
+}
+
+// Whole names come first, then the starts of words ("L. crisp"), then any part. Among equals, the heaviest.
+function matches(entries, query) {
+  const starts = new RegExp(`(?:^| )${query.replaceAll(" ", "\\S* ")}`, "m");
+  const closeness = ({ own, text }) => [own.includes(query), starts.test(text), text.includes(query)].indexOf(true);
+  const size = ({ weight = "0" }) => Number(weight.replace(/[<>%]/g, ""));
+  return entries
+    .map((entry) => ({ entry, rank: closeness(entry) }))
+    .filter(({ rank }) => rank >= 0)
+    .map(({ entry, rank }) => ({ ...entry, rank, ...entry.place(view.model) }))
+    .sort((a, b) => a.rank - b.rank || size(b) - size(a));
+}
+
+async function showHits() {
+  const entries = view.search && (await (index ??= loadIndex()));
+  const query = plain(view.search); // read after the wait, as the typing may have gone on
+  if (query !== searched) [searched, nShown] = [query, PAGE];
+  const hits = query && entries ? matches(entries, query) : [];
+  one("#hits").replaceChildren(...hits.slice(0, nShown).map(hitRow));
+  more.hidden = hits.length <= nShown;
+  const found = `${hits.length.toLocaleString("en")} found. ${box.dataset.how}`;
+  one("#found").textContent = view.search && (hits.length ? found : box.dataset.nothing);
+  const marked = new Set(all(".model").map((button) => hits[0]?.place(button.dataset.model).topic));
   for (const node of all(".node")) node.classList.toggle("marked", marked.has(node.dataset.topic));
 }
 
-function matches({ labels, ids, details, models }, query) {
-  const closeness = (label, at) => [label === query, label.includes(query), details[at].includes(query)].indexOf(true);
-  return labels
-    .map((label, at) => ({ label, at, rank: closeness(label.toLowerCase(), at) }))
-    .filter((hit) => hit.rank >= 0)
-    .sort((a, b) => a.rank - b.rank)
-    .map(({ label, at }) => ({
-      label,
-      id: ids[at],
-      places: models.map((m) => ({ model: m.model, topic: m.topics[m.heaviest[at]], weight: m.weights[at] })),
-    }));
-}
-
-function hitRow({ label, id, places }) {
+function hitRow({ label, detail, topic, weight }) {
   const row = one("#hit").content.cloneNode(true);
-  const place = places.find((place) => place.model === state.model);
-  const card = place?.weight ? cards.get(place.topic) : undefined;
   one(".label", row).textContent = label;
-  one("small", row).textContent = id;
-  one(".where", row).textContent = card ? `${place.weight} of ${card.dataset.id}` : "not in this model";
-  Object.assign(one("button", row), { disabled: !card }).dataset.topic = card?.dataset.topic ?? "";
+  one("small", row).textContent = detail;
+  one(".where", row).textContent = weight ? `${weight} of ${topic}` : topic ? "topic" : "not in this model";
+  Object.assign(one("button", row), { disabled: !topic }).dataset.topic = topic;
   return row;
 }
 
-box?.addEventListener("input", search);
-box?.addEventListener("keydown", (event) => event.key === "Enter" && one("#hits button")?.click());
+box.addEventListener("keydown", async ({ key }) => {
+  if (key !== "Enter") return;
+  await showHits();
+  one("#hits button")?.click();
+});
+
+more.addEventListener("click", () => {
+  nShown += 3 * PAGE;
+  showHits();
+});
+
+// Figures and downloads
+
+for (const button of all(".enlarge")) {
+  const toggle = () => button.setAttribute("aria-pressed", button.closest("figure").classList.toggle("enlarged"));
+  for (const part of [button, one(".drawing", button.closest("figure"))]) part.addEventListener("click", toggle);
+}
 
 for (const button of all("[data-download]"))
   button.addEventListener("click", async () => {
@@ -175,5 +227,13 @@ for (const button of all("[data-download]"))
   });
 
 addEventListener("beforeprint", () => all("details").forEach((details) => (details.open = true)));
-addEventListener("hashchange", followAddress);
+addEventListener("popstate", followAddress);
 followAddress();
+
+// Where there are very many topics, the cards of the models not examined are compressed.
+for (const cards of all(".cards[data-packed]"))
+  unpack(cards).text().then((html) => {
+    cards.innerHTML = html;
+    show({});
+    reveal();
+  });
