@@ -1,7 +1,9 @@
 """Round trips through every format, the choice of an AnnData's layer, and counts that stay on disk."""
 
+import bz2
 import gzip
 import json
+import zipfile
 from pathlib import Path
 
 import anndata
@@ -11,6 +13,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.io
+import threadpoolctl
 from count_files import WRITERS, assert_same, random_table
 from scipy import sparse
 
@@ -239,3 +242,119 @@ def test_alevin_has_its_cells_in_rows(tmp_path):
     (tmp_path / "quants_mat_rows.txt").write_text("\n".join(table.index))
     (tmp_path / "quants_mat_cols.txt").write_text("\n".join(table.columns))
     assert_same(tb.read(tmp_path), table)
+
+
+@pytest.mark.parametrize(
+    ("layer", "times"), [(None, 101), ("spliced", 1), ("unspliced", 10), ("ambiguous", 100), ("total", 111)]
+)
+def test_alevin_usa_mode(tmp_path, layer, times):
+    scipy.io.mmwrite(tmp_path / "quants_mat.mtx", sparse.coo_array(np.hstack([TABLE, 10 * TABLE, 100 * TABLE])))
+    (tmp_path / "quants_mat_rows.txt").write_text("\n".join(TABLE.index))
+    (tmp_path / "quants_mat_cols.txt").write_text("\n".join(gene + end for end in ("", "-U", "-A") for gene in TABLE))
+    assert_same(tb.read(tmp_path, layer=layer), times * TABLE)
+
+
+def test_matrix_market_of_unsigned_integers_is_read_in_one_thread(tmp_path, monkeypatch):
+    def spy(*args, mmread=scipy.io.mmread, **options):
+        threads.extend(pool["num_threads"] for pool in threadpoolctl.threadpool_info() if pool["user_api"] == "scipy")
+        return mmread(*args, **options)
+
+    threads = []
+    monkeypatch.setattr(scipy.io, "mmread", spy)
+    (tmp_path / "m.mtx").write_text("%%MatrixMarket matrix coordinate unsigned-integer general\n%\n2 1 1\n2 1 4\n")
+    with pytest.warns(tb.TopicbraidWarning, match="numbered"):
+        assert tb.read(tmp_path / "m.mtx", samples_in="rows").X.toarray().tolist() == [[0], [4]]
+    assert threads == [1]
+
+
+@pytest.mark.parametrize("backed", [False, True])
+@pytest.mark.parametrize("form", [sparse.csr_matrix, np.array])
+def test_antibodies_in_an_h5ad_are_set_aside(tmp_path, form, backed):
+    adata = annotated(form(TABLE.to_numpy()))
+    adata.var["feature_types"] = ["Antibody Capture"] * 3 + ["Gene Expression"] * 8
+    adata.varm["PCs"] = np.ones((11, 2))
+    adata.write_h5ad(tmp_path / "a")
+    genes = tb.read(tmp_path / "a", backed=backed)
+    assert_same(genes, TABLE.iloc[:, 3:])
+    assert as_counts(genes).in_memory != backed
+    assert_same(tb.read(tmp_path / "a", layer="Antibody Capture", backed=backed), TABLE.iloc[:, :3])
+
+
+def test_cellxgene_biotypes_are_all_genes(tmp_path):
+    adata = annotated(TABLE.to_numpy())
+    adata.var["feature_type"] = ["lncRNA"] * 3 + ["protein_coding"] * 8
+    adata.write_h5ad(tmp_path / "a")
+    assert_same(tb.read(tmp_path / "a"), TABLE)
+
+
+@pytest.mark.parametrize("backed", [False, True])
+def test_h5mu(tmp_path, backed):
+    shared = pd.DataFrame({"type": list("hgfedcba"), "rna:n": 1}, ["only_prot", *TABLE.index[::-1]])
+    with h5py.File(tmp_path / "a", "w", userblock_size=512) as root:
+        anndata.io.write_elem(root, "mod/prot", annotated(2 * TABLE.to_numpy()))
+        anndata.io.write_elem(root, "mod/rna", annotated(sparse.csr_matrix(TABLE), other=3 * TABLE.to_numpy()))
+        anndata.io.write_elem(root, "obs", shared)
+        anndata.io.write_elem(root, "var", pd.DataFrame(index=TABLE.columns))
+        anndata.io.write_elem(root, "obsm", {"X_umap": np.arange(16).reshape(8, 2), "rna": np.arange(8) > 0})
+    adata = tb.read(tmp_path / "a", backed=backed)
+    assert_same(adata, TABLE)
+    assert adata.obs.to_dict("list") == {"type": list("abcdefg")}
+    assert list(adata.obsm) == ["X_umap"] and adata.obsm["X_umap"][0].tolist() == [14, 15]
+    for layer, times in ("prot", 2), ("other", 3), ("rna/other", 3):
+        assert_same(tb.read(tmp_path / "a", layer=layer, backed=backed), times * TABLE)
+
+
+def test_seurat_disk_factors(tmp_path):
+    with h5py.File(tmp_path / "a", "w") as root:
+        root["X"], root["obs/_index"], root["var/_index"] = np.eye(3, 2), ["a", "b", "c"], ["LYZ", "CD4"]
+        root["obs/type"], root["obs/__categories/type"] = [1, -(2**31), 0], ["T", "B"]
+    types = tb.read(tmp_path / "a").obs["type"]
+    assert types.cat.categories.tolist() == ["T", "B"] and types.cat.codes.tolist() == [1, -1, 0]
+
+
+@pytest.mark.parametrize("slot", ["obsm", "uns"])
+def test_an_entry_that_cannot_be_decoded_is_left_out(tmp_path, slot):
+    adata = annotated(TABLE.to_numpy())
+    getattr(adata, slot).update(new=np.ones((7, 2)), old=np.ones((7, 2)))
+    adata.write_h5ad(tmp_path / "a")
+    with h5py.File(tmp_path / "a", "r+") as root:
+        root[slot]["new"].attrs["encoding-type"] = "from-the-future"
+    with pytest.warns(tb.TopicbraidWarning, match=rf"{slot}\['new'\].*left out"):
+        found = getattr(tb.read(tmp_path / "a"), slot)
+    assert "old" in found and "new" not in found
+
+
+def test_loom_labels_are_unescaped(tmp_path):
+    count_files.loom(pd.DataFrame([[1, 2]], ["Zo&#235;"], ["R&D", "a&copy1"]), tmp_path / "a")
+    assert_same(tb.read(tmp_path / "a"), pd.DataFrame([[1, 2]], ["Zoë"], ["R&D", "a&copy1"]))
+
+
+@pytest.mark.parametrize("kind", ["PresenceAbsence", "RelativeFrequency", "Composition"])
+def test_qiime_tables_that_are_not_counts(tmp_path, kind):
+    count_files.biom_hdf5(TABLE, tmp_path / "inner")
+    with zipfile.ZipFile(tmp_path / "a", "w") as archive:
+        archive.writestr("uuid/metadata.yaml", f"uuid: uuid\ntype: FeatureTable[{kind}]\n")
+        archive.write(tmp_path / "inner", "uuid/data/feature-table.biom")
+    with pytest.raises(tb.InputError, match=rf"{kind}.*FeatureTable\[Frequency\]"):
+        tb.read(tmp_path / "a")
+
+
+@pytest.mark.parametrize("start", ["PAR1", "BZh9", "RDX2", "ARROW1", "%PDF"])
+def test_text_that_starts_like_a_binary_format(tmp_path, start):
+    (tmp_path / "a").write_text(f"{start}\tLYZ\ns1\t1\t2\ns2\t3\t4\n")
+    assert tb.read(tmp_path / "a", samples_in="rows").var_names.tolist() == [start, "LYZ"]
+
+
+@pytest.mark.parametrize("level", [1, 9])
+def test_bzip2(tmp_path, level):
+    (tmp_path / "a").write_bytes(bz2.compress(TABLE.to_csv().encode(), level))
+    assert_same(tb.read(tmp_path / "a"), TABLE)
+
+
+@pytest.mark.parametrize(
+    ("start", "what"), [(b"PAR1\x15\x04", "Parquet"), (b"\x0b\x0e\x0a\x0c", "qs"), (b"\x28\xb5\x2f\xfd", "Zstandard")]
+)
+def test_other_binary_formats_are_named(tmp_path, start, what):
+    (tmp_path / "a").write_bytes(start + bytes(99))
+    with pytest.raises(tb.InputError, match=what):
+        tb.read(tmp_path / "a")

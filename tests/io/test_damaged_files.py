@@ -1,7 +1,12 @@
 """Damaged and oversized files end in an InputError."""
 
 import gzip
+import json
+import shutil
+import sys
 import zipfile
+from itertools import product
+from subprocess import PIPE, Popen
 
 import count_files
 import h5py
@@ -10,6 +15,7 @@ import pytest
 from count_files import WRITERS, assert_same, random_table
 
 import topicbraid as tb
+from topicbraid.io.parsed import Parsed
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 TABLE = random_table(0, 30, 40)
@@ -116,3 +122,56 @@ def test_wiped_lines_are_not_skipped(tmp_path):
     (tmp_path / "a").write_text("gene,a,b\nx,1,2\ny,3" + "\0" * 64 + ",8\n")
     with pytest.raises(tb.InputError, match="damaged"):
         tb.read(tmp_path / "a")
+
+
+@pytest.mark.parametrize("error", [KeyError, TypeError, ValueError, OSError])
+@pytest.mark.parametrize("write", WRITERS)
+def test_our_own_fault_is_not_blamed_on_the_file(tmp_path, monkeypatch, write, error):
+    def fail(*args, **kwargs):
+        raise error("ours")
+
+    write(TABLE, tmp_path / "a")
+    monkeypatch.setattr(Parsed, "__init__", fail)
+    with pytest.raises(error, match="ours") as caught:
+        tb.read(tmp_path / "a")
+    assert type(caught.value) is error
+
+
+@pytest.mark.parametrize("write", [count_files.h5ad, count_files.tenx_h5, count_files.loom, count_files.biom_hdf5])
+def test_any_array_of_the_wrong_form(tmp_path, write):
+    write(TABLE, tmp_path / "whole")
+    arrays, refused = [], 0
+    with h5py.File(tmp_path / "whole") as root:
+        root.visititems(lambda name, stored: arrays.append(name) if isinstance(stored, h5py.Dataset) else None)
+    for name, values in product(arrays, [None, 3, [1, 2], [b"x"], [[1]], "group"]):
+        shutil.copy(tmp_path / "whole", tmp_path / "a")
+        with h5py.File(tmp_path / "a", "r+") as root:
+            del root[name]
+            if values is not None:
+                root[name] = root.create_group("moved") if values == "group" else values
+        try:
+            assert np.array_equal(tb.read(tmp_path / "a").X.toarray(), TABLE)
+        except tb.InputError:
+            refused += 1
+    assert refused > 3 * len(arrays)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"rows": 3}, {"columns": [{}]}, {"data": [[0, 0]]}, {"data": [["a"]]}, {"data": [[40, 0, 1]]}, {"shape": 1}],
+)
+def test_biom_json_of_the_wrong_form(tmp_path, change):
+    count_files.biom_json(TABLE, tmp_path / "a")
+    (tmp_path / "a").write_text(json.dumps(json.loads((tmp_path / "a").read_text()) | change))
+    with pytest.raises(tb.InputError):
+        tb.read(tmp_path / "a")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="HDF5 locks files in another way there")
+def test_a_file_that_another_program_is_writing(tmp_path):
+    count_files.h5ad(TABLE, tmp_path / "a")
+    code = "import h5py, sys; file = h5py.File(sys.argv[1], 'r+'); print(flush=True); sys.stdin.read()"
+    with Popen([sys.executable, "-c", code, tmp_path / "a"], stdin=PIPE, stdout=PIPE) as writer:
+        writer.stdout.readline()
+        with pytest.raises(tb.InputError, match="open for writing in another program"):
+            tb.read(tmp_path / "a", backed=True)

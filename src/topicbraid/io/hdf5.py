@@ -3,25 +3,46 @@
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import IO, Any
 
 import h5py
 import numpy as np
 
+from .._errors import InputError
+from .files import Damaged
+
 
 @contextmanager
-def open_hdf5(stream: IO[bytes]) -> Iterator[Any]:
-    with h5py.File(_HeapChecked(stream), "r", rdcc_nbytes=0) as root:  # each chunk is read once: no cache
-        yield root
+def open_hdf5(stream: IO[bytes], path: Path) -> Iterator[Any]:
+    try:
+        with h5py.File(_HeapChecked(stream), "r", rdcc_nbytes=0) as root:  # each chunk is read once: no cache
+            yield root
+    except (OSError, KeyError, RuntimeError, Damaged) as error:
+        if _is_locked(path):  # a file looks damaged until its writer closes it
+            raise InputError(
+                f"{path.name} is open for writing in another program, such as a notebook. Close it there first."
+            ) from error
+        raise
+
+
+def _is_locked(path: Path) -> bool:
+    try:
+        h5py.File(path, "r").close()
+    except Exception as error:  # any other failure has been met already
+        return isinstance(error, BlockingIOError)
+    return False
 
 
 class _HeapChecked(io.RawIOBase):
     """HDF5 keeps text in "global heaps". On an entry of size 0 the library hangs, and Ctrl-C cannot stop it."""
 
     def __init__(self, stream: Any) -> None:
-        self.stream = stream
+        self.stream, self.size = stream, stream.seek(0, io.SEEK_END)
 
     def seek(self, offset: int, whence: int = 0) -> int:
+        if offset > self.size:
+            raise Damaged("an address lies past its end")
         return self.stream.seek(offset, whence)
 
     def readinto(self, buffer: Any) -> int:
@@ -42,5 +63,5 @@ def _check_heap(heap: bytes) -> None:
     at, end = 2, len(steps)
     while at < end:
         if not (step := steps[at]):
-            raise OSError("a heap of text has an entry of size 0")
+            raise Damaged("a heap of text has an entry of size 0")
         at += step

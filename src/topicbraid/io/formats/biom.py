@@ -10,13 +10,12 @@ from typing import Any
 import h5py
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from ..._errors import InputError
 from ...counts import check_shape
 from ...counts.record import Record
-from ..arrays import compressed_rows, nonzeros, texts
-from ..files import read_artifact
+from ..arrays import checked_coo, compressed_rows, nonzeros, texts
+from ..files import Damaged, read_artifact
 from ..hdf5 import open_hdf5
 from ..metadata import typed_table
 from ..parsed import Parsed, Request, labelled
@@ -29,7 +28,7 @@ _DATA_END = re.compile(r"\]\s*\]")
 
 def read_qza(path: Path, request: Request) -> Parsed:
     table = read_artifact(path, "feature-table.biom", "a feature table")
-    with open_hdf5(io.BytesIO(table)) as root:
+    with open_hdf5(io.BytesIO(table), path) as root:
         return replace(read_biom_hdf5(root, path, request), format="QIIME 2 feature table")
 
 
@@ -46,8 +45,12 @@ def _hdf5_axis(group: Any, path: Path, record: Record) -> pd.DataFrame:
     if isinstance(metadata, h5py.Dataset):  # BIOM 2.0 kept it as one JSON text
         return _axis(ids, json.loads(texts(metadata, path)[0]) or [None] * len(ids), record)
     columns = {}
-    for name, array in metadata.items():
-        cells = np.array(texts(array, path), dtype=object).reshape(len(ids), -1).tolist()
+    for name in metadata:
+        array = metadata[name]
+        cells = np.array(texts(array, path), dtype=object)
+        if array.shape[:1] != (len(ids),):
+            raise Damaged(f"its {name!r} does not fit its {len(ids):,} labels")
+        cells = cells.reshape(len(ids), -1).tolist()
         columns[name.replace("@@SLASH@@", "/")] = [_cell(parts) for parts in cells]
     return typed_table(labelled(ids, columns), ",", record)
 
@@ -62,22 +65,31 @@ def read_biom_json(path: Path, request: Request) -> Parsed:
     table = json.loads(text)
     if not {"rows", "columns", "data"} <= set(table):
         raise InputError(f"{path.name} is JSON, but not a BIOM table: it lacks rows, columns or data.")
-    values = np.ravel(table["data"]).astype(float) if numbers is None else np.fromstring(numbers, sep=",")
+    axes = table["rows"], table["columns"]
+    if not all(isinstance(axis, list) and all(isinstance(row, dict) and "id" in row for row in axis) for axis in axes):
+        raise Damaged("a row or column has no id")
+    try:
+        values = np.array(table["data"], float).ravel() if numbers is None else np.fromstring(numbers, sep=",")
+    except (TypeError, ValueError) as error:
+        raise Damaged("its data are not all numbers") from error
     samples, features = (
         _axis([_cell(row["id"]) for row in rows], [row.get("metadata") for row in rows], request.record, unnamed)
         for rows, unnamed in ((table["columns"], "metadata"), (table["rows"], "taxonomy"))
     )
     shape = len(samples), len(features)
     check_shape(*shape)
-    if list(table.get("shape", shape[::-1])) != list(shape[::-1]):
+    if table.get("shape") not in (None, list(shape[::-1])):
         raise InputError(
             f"{path.name} declares the shape {table['shape']}, which its labels do not fit. Export it again."
         )
-    if "dense" in table.get("matrix_type", "sparse"):
+    is_dense = "dense" in str(table.get("matrix_type"))
+    if len(values) != shape[0] * shape[1] if is_dense else len(values) % 3:
+        raise Damaged("some of its data are missing")
+    if is_dense:
         matrix = nonzeros(values.reshape(shape[::-1])).T.tocsr()
     else:
         rows, columns, counts = values.reshape(-1, 3).T
-        matrix = sparse.csr_array((counts, (columns.astype(np.int32), rows.astype(np.int32))), shape=shape)
+        matrix = checked_coo(counts, columns, rows, shape)
     return Parsed("BIOM (JSON)", matrix, samples, features, "columns")
 
 

@@ -1,6 +1,8 @@
 """Matrix Market files with the label files beside them: Cell Ranger, STARsolo, kallisto-bustools, alevin-fry."""
 
+import codecs
 import csv
+import io
 import re
 from dataclasses import replace
 from itertools import chain
@@ -10,16 +12,18 @@ from typing import IO
 import pandas as pd
 import scipy.io
 from scipy import sparse
+from threadpoolctl import threadpool_limits
 
 from ..._errors import InputError, examples
 from ...counts import check_shape
 from ...features.taxonomy import column_key
 from ..choosing import one_feature_type
-from ..files import check_unpacked, open_bytes
+from ..files import Damaged, check_unpacked, open_bytes
 from ..known_names import is_row_counter, names_ids
 from ..parsed import Parsed, Request, labelled, numbered
 from ..table.orientation import orient
 from ..text import read_text
+from .alevin import is_usa, sum_usa
 
 _MATRIX = re.compile(r"(?!\.)(.*?)[._-]?((?:count_)?matrix|counts?)?\.mtx(?:\.gz)?", re.IGNORECASE)
 _HEADINGS = ("", "0", "x", "V1", "bc_wells")  # from pandas, R and Parse
@@ -41,7 +45,9 @@ def read_matrix_market(path: Path, request: Request) -> Parsed:
         else:
             (path,) = found.values()
     matrix = _read_matrix(path)
-    cells, genes, names, rows, columns = (_read_labels(path, kind, matrix.shape) for kind in _LABELS)
+    files = [_label_file(path, kind) for kind in _LABELS]
+    request.record.remember_inputs([path, *filter(None, files)])
+    cells, genes, names, rows, columns = (_label_rows(file, matrix.shape) if file else None for file in files)
     side = None
     if rows and columns and not (cells or genes):  # these names leave open which are the samples, but for alevin's
         ids = [row[0] for row in rows], [row[0] for row in columns]
@@ -69,11 +75,12 @@ def read_matrix_market(path: Path, request: Request) -> Parsed:
         request.record.warn(
             f"No file of {'features' if cells else 'barcodes'} lies beside {path.name}, so they are numbered."
         )
-    if "feature_type" in features:
-        matrix, features = one_feature_type(matrix, features, path, request)
-    else:
+    parsed = Parsed("Matrix Market", matrix, samples, features, side)
+    if is_usa(features.index):
+        return sum_usa(parsed, path, request)
+    if "feature_type" not in features:
         request.refuse_layer(path)
-    return Parsed("Matrix Market", matrix, samples, features, side)
+    return one_feature_type(parsed, features.get("feature_type"), path, request)
 
 
 def _matrices_in(folder: Path) -> list[Path]:
@@ -92,33 +99,31 @@ def _read_matrix(path: Path) -> sparse.coo_array:
         banner = stream.readline(1000)
         while (sizes := stream.readline(2**20)).startswith(b"%") or sizes.isspace():
             pass
-    n_rows, n_columns, *declared = map(int, sizes.split())
+    # Told that the values are integers, SciPy would cut 2.7 to 2.
+    banner = re.sub(rb"(?i)(unsigned-)?integer", b"real", banner.removeprefix(codecs.BOM_UTF8))
+    n_rows, n_columns, n_values, *_ = scipy.io.mminfo(io.BytesIO(banner + sizes + b"\n"))
     check_shape(max(n_rows, n_columns), min(n_rows, n_columns))
-    n_values = declared[0] if declared else n_rows * n_columns
     check_unpacked(path.name, max(4 * n_values, n_rows, n_columns), path.stat().st_size)
-    with open_bytes(path) as stream:
+    with open_bytes(path) as stream, threadpool_limits(1, "scipy"):  # else it takes every core
         stream.readline(1000)
         return sparse.coo_array(scipy.io.mmread(_Source(banner, stream), spmatrix=False))
 
 
 class _Source:
-    """The file's bytes as SciPy's reader needs them.
-
-    Told that values are integers, it would cut 2.7 to 2. It also reads past the end of a last line with no line end.
-    """
+    """The file's bytes with a final line end, without which SciPy's reader runs past the end of its buffer."""
 
     def __init__(self, banner: bytes, stream: IO[bytes]) -> None:
-        self.pieces = chain([banner.replace(b"integer", b"real")], iter(lambda: stream.read(2**20), b""), [b"\n"])
+        self.pieces = chain([banner], iter(lambda: stream.read(2**20), b""), [b"\n"])
 
     def read(self, size: int = -1) -> bytes:
         piece = next(self.pieces, b"")
         if b"\0" in piece:
-            raise ValueError("it holds bytes that are not text")
+            raise Damaged("it holds bytes that are not text")
         return piece
 
 
-def _read_labels(matrix: Path, kind: str, shape: tuple[int, int]) -> list[list[str]] | None:
-    """The rows of the label file that has the matrix's prefix, or else none."""
+def _label_file(matrix: Path, kind: str) -> Path | None:
+    """The label file that has the matrix's prefix, or else no prefix."""
     named = _MATRIX.fullmatch(matrix.name)
     stem = matrix.name.partition(".mtx")[0]
     # kallisto-bustools' cells_x_genes.mature.mtx and its like share cells_x_genes.barcodes.txt.
@@ -130,17 +135,21 @@ def _read_labels(matrix: Path, kind: str, shape: tuple[int, int]) -> list[list[s
         )
         for file, found in ((file, pattern.fullmatch(file.name)) for file in siblings):
             if found and (found[1] or "mtx_" in file.name):  # Expression Atlas gives them no other ending
-                return _label_rows(file, (found[1] or "tsv").lower(), shape)
+                return file
     return None
 
 
-def _label_rows(file: Path, ending: str, shape: tuple[int, int]) -> list[list[str]]:
+def _label_rows(file: Path, shape: tuple[int, int]) -> list[list[str]]:
     """Without the header and the row numbers that R or pandas may have added."""
+    ending = file.name.lower().removesuffix(".gz").rpartition(".")[2]
     lines = read_text(file).rstrip("\n").split("\n")
     separator = "," if ending == "csv" else " " if '" "' in lines[-1] else "\t"
-    header, *rows = [row or [""] for row in csv.reader(lines, delimiter=separator)]
+    try:
+        header, *rows = [row or [""] for row in csv.reader(lines, delimiter=separator)]
+    except csv.Error as error:
+        raise InputError(f"{file.name} cannot be split into labels ({error}). Look for a stray quote.") from error
     if ending == "bed":
-        return [["{}:{}-{}".format(*row)] for row in [header, *rows]]
+        return [[f"{row[0]}:{'-'.join(row[1:3])}"] for row in [header, *rows]]
     if len(rows) not in shape or not (names_ids(header[0]) or header[0] in _HEADINGS):
         return [header, *rows]
     header = [""] * (len(rows[0]) - len(header)) + header

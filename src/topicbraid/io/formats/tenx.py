@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from ...counts import check_shape
-from ..arrays import compressed_rows, texts
+from ..arrays import compressed_rows, described, texts
 from ..choosing import one_feature_type
 from ..parsed import Parsed, Request, labelled
 
@@ -19,16 +19,15 @@ def genomes(root: Any) -> list[str]:
 def read_tenx(root: Any, path: Path, request: Request) -> Parsed:
     names = genomes(root)
     group = root[names[0] if "features" in root[names[0]] else request.choose(names, None, "genome", path)]
-    check_shape(*map(int, group["shape"][:][::-1]))
+    check_shape(len(group["barcodes"]), len(group["features/id" if "features" in group else "genes"]))
     if "features" in group:
         fields = {"symbol": "name", "feature_type": "feature_type", "genome": "genome"}
         given = group["features"]
         columns = {name: texts(given[key], path) for name, key in fields.items() if key in given}
-        features = labelled(texts(given["id"], path), columns)
+        features = described(texts(given["id"], path), columns)
     else:
-        features = labelled(texts(group["genes"], path), {"symbol": texts(group["gene_names"], path)})
+        features = described(texts(group["genes"], path), {"symbol": texts(group["gene_names"], path)})
     samples = labelled(texts(group["barcodes"], path))
     matrix = compressed_rows(group, (len(samples), len(features)), path).to_memory()
-    if "feature_type" in features:
-        matrix, features = one_feature_type(matrix, features, path, request)
-    return Parsed("10x HDF5", matrix, samples, features, "columns")
+    parsed = Parsed("10x HDF5", matrix, samples, features, "columns")
+    return one_feature_type(parsed, features.get("feature_type"), path, request)
