@@ -3,11 +3,12 @@
 import csv
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import topicbraid as tb
-from topicbraid.features.taxonomy import feature_labels, symbols
+from topicbraid.features.taxonomy import feature_labels, rank_columns, symbols
 
 MANIFEST = Path(__file__).resolve().parents[3] / "shared" / "formats" / "MANIFEST.tsv"
 ROWS = list(csv.DictReader(MANIFEST.read_text().splitlines(), delimiter="\t")) if MANIFEST.exists() else []
@@ -78,3 +79,32 @@ def test_layer_picks_a_genome_a_feature_type_or_a_mothur_label(shared):
     assert antibodies / (antibodies + 10694) == pytest.approx(0.998, abs=0.001)
     coarser = tb.read(folder / "mothur_shared/phyloseq_esophagus.fn.shared.gz", layer="0.03")
     assert coarser.X.sum() == 677 and coarser.n_vars < 593
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "total"),
+    [
+        ("real/phyloseq.rds", (86, 637), 5_087_798),
+        ("real/seurat.rds", (80, 230), 19_633),
+        ("cite-seq/cells.h5ad", (40, 10), 4000),
+        ("alevin-usa", (4, 3), 119),
+        ("r-objects/xtab.rds", (3, 4), 12),
+    ],
+)
+def test_objects_from_other_programs(shared, tmp_path, name, shape, total):
+    adata = tb.read(shared / "cases" / name)
+    assert (adata.shape, adata.X.sum()) == (shape, total)
+    adata.write_h5ad(tmp_path / "again.h5ad")
+
+
+def test_real_r_objects_keep_their_annotations(shared):
+    taxa, cells = (tb.read(shared / "cases" / "real" / name) for name in ("phyloseq.rds", "seurat.rds"))
+    assert (taxa.obs.shape[1], len(rank_columns(taxa.var))) == (9, 7)
+    assert np.array_equal(cells.obs["nCount_RNA"], np.ravel(cells.X.sum(axis=1)))
+    assert cells.obsm["X_tsne"].shape == (80, 2)
+
+
+def test_seurat_disk(shared):
+    folder = shared / "cases" / "seuratdisk"
+    assert [tb.read(folder / name).shape for name in ("cells.h5ad", "counts_in_X.h5ad")] == [(6, 4), (6, 2)]
+    assert symbols(tb.read(folder / "names_in_column.h5ad").var).iloc[0] == "CD3E"

@@ -1,15 +1,13 @@
 """Topic models inside an R object: fastTopics' and topicmodels' fits, and lists of them such as alto's."""
 
-import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 import pandas as pd
-import rdata
 
-from ..files import read_bytes, reading
+from ..files import reading
+from ..r_values import RValue, read_r
+from ..rds import is_dense, is_frame, whole_frame
 
 Fit = tuple[str, str, pd.DataFrame, pd.DataFrame]  # its name, R's word for its memberships, and its two tables
 
@@ -17,30 +15,27 @@ _PARTS = [("L", "F"), ("gamma", "beta"), ("topics", "terms")]  # fastTopics, alt
 
 
 def read_r_fits(name: str, path: Path) -> list[Fit]:
-    with reading(path), warnings.catch_warnings(action="ignore"):  # about classes that it has no Python type for
-        return list(_fits(name, rdata.conversion.convert(rdata.parser.parse_data(read_bytes(path), extension=".rds"))))
+    with reading(path):
+        return list(_fits(name, read_r(path), path))
 
 
-def _fits(name: str, value: Any) -> Iterator[Fit]:
-    if hasattr(value, "gamma") and hasattr(value, "beta") and not isinstance(value, pd.DataFrame):
+def _fits(name: str, value: RValue, path: Path) -> Iterator[Fit]:
+    if is_dense(value["gamma"]) and is_dense(value["beta"]):
         # topicmodels keeps its labels in slots of their own.
-        memberships, topics = pd.DataFrame(value.gamma), pd.DataFrame(value.beta)
-        if np.shape(value.documents) == (len(memberships),):
-            memberships.index = value.documents
-        if np.shape(value.terms) == (topics.shape[1],):
-            topics.columns = value.terms
+        memberships, topics = whole_frame(value["gamma"], path), whole_frame(value["beta"], path)
+        if len(documents := value["documents"].texts()) == len(memberships):
+            memberships.index = documents
+        if len(terms := value["terms"].texts()) == topics.shape[1]:
+            topics.columns = terms
         yield name, "gamma", memberships, topics
-    elif isinstance(value, Mapping | list):
-        parts = value if isinstance(value, Mapping) else dict(enumerate(value, 1))
-        for first, second in _PARTS:
-            if all(getattr(parts.get(key), "ndim", 0) == 2 for key in (first, second)):
-                yield name, first, _table(parts[first]), _table(parts[second])
-                return
-        for key, part in parts.items():
-            yield from _fits(f"{name}_{key}", part)
-
-
-def _table(matrix: Any) -> pd.DataFrame:
-    """rdata gives a matrix with dimnames as an xarray."""
-    table = matrix.to_pandas() if hasattr(matrix, "to_pandas") else pd.DataFrame(matrix)
-    return table.rename_axis(index=None, columns=None)
+        return
+    parts = {} if value.type == "ENV" else value.items()  # an environment may contain itself
+    for words in _PARTS:
+        if all(word in parts and (is_dense(parts[word]) or is_frame(parts[word])) for word in words):
+            yield name, words[0], whole_frame(parts[words[0]], path), whole_frame(parts[words[1]], path)
+            return
+    if "lda_model" in parts:  # alto's own file, which may also hold the topicmodels fit that it came from
+        yield from _fits(name, parts["lda_model"], path)
+        return
+    for key, part in parts.items():
+        yield from _fits(f"{name}_{key}", part, path)
