@@ -29,3 +29,9 @@ def test_unsound_gmt_files_are_refused(tmp_path, text, message):
     (tmp_path / "sets.gmt").write_text(text)
     with pytest.raises(tb.InputError, match=message):
         read_gene_sets([str(tmp_path / "sets.gmt")])
+
+
+@pytest.mark.parametrize(("name", "about"), [("a.gmx", "T cells\tB cells"), ("a.GMX.txt", "\t"), ("a.txt", "na\tna")])
+def test_gmx_has_a_set_in_each_column(tmp_path, name, about):
+    (tmp_path / name).write_text(f"one\ttwo\n{about}\nA\tC\nB\n")
+    assert read_gene_sets(tmp_path / name) == {"one": ["A", "B"], "two": ["C"]}

@@ -102,7 +102,36 @@ def test_headers_and_labels_are_told_from_values(text, samples, first_row, tmp_p
 
 def test_runs_of_one_k_are_named_by_their_paths_in_number_order(tmp_path):
     write(tmp_path, {f"run{run}/x.2.{part}": "0.2 0.8\n0.6 0.4\n" for run in (10, 2) for part in "QP"})
-    assert list(tb.read_models(tmp_path)) == ["run2_x.2", "run10_x.2"]
+    assert list(tb.read_models(tmp_path)) == ["run2", "run10"]
+
+
+@pytest.mark.parametrize(
+    ("files", "names"),
+    [
+        (["admixture_01", "admixture_02"], ["admixture_01", "admixture_02"]),
+        (["my_study_seed_1.2.Q", "my_study_seed_7.2.Q"], ["seed_1", "seed_7"]),
+        (["study_gut_k2_gamma.csv", "study_skin_k2_gamma.csv"], ["gut", "skin"]),
+        (["a.2.meanQ", "a.2.again.meanQ"], ["a.2.again", "a.2"]),
+    ],
+)
+def test_models_of_one_k_are_named_by_what_differs(tmp_path, files, names):
+    write(tmp_path, dict.fromkeys(files, "0.2 0.8\n0.6 0.4\n"))
+    assert list(tb.read_models(tmp_path)) == names
+
+
+def test_a_folder_names_the_files_used_and_skipped(tmp_path):
+    write(tmp_path, LAYOUTS["cNMF"] | {"old/run_3": GAMMA.to_csv(), ".hidden": ""})
+    models = tb.read_models(tmp_path)
+    used = ["x.usages.k_3.dt_0_1.consensus.txt", "x.gene_spectra_tpm.k_3.dt_0_1.txt"]
+    assert [file.name for file in models.used] == used
+    assert {file.name for file in models.skipped} == LAYOUTS["cNMF"].keys() - set(used) | {"run_3"}
+    assert ", ".join(used) in models.notes[0] and "4 files" in models.notes[1] and "old/run_3" in models.notes[1]
+    assert str(tmp_path) not in " ".join(models.notes)
+
+
+@pytest.mark.parametrize("folder", ["faststructure", "r-objects/alto_dir"])
+def test_one_model_for_each_k(shared, folder):
+    assert list(tb.read_models(shared / "cases" / folder)) == [2, 3]
 
 
 def test_real_admixture_runs(shared):
@@ -126,10 +155,10 @@ def test_fits_as_r_lists():
     # In R: list(poisson = list(F = cbind(k1 = c(a = 1, b = 3), k2 = c(1, 0)), L = rbind(s1 = c(k1 = 1, k2 = 4))),
     #            alto = list(gamma = rbind(s1 = c(0.1, 0.9)), beta = log(cbind(a = c(0.2, 0.6), b = c(0.8, 0.4)))))
     models = tb.read_models(Path(__file__).parent / "data" / "lists.rds")
-    assert list(models) == ["lists_poisson", "lists_alto"]
-    assert models["lists_poisson"].memberships.loc["s1"].to_dict() == {"k1": 0.5, "k2": 0.5}
-    assert models["lists_poisson"].topics["b"].tolist() == [0.75, 0]
-    assert models["lists_alto"].topics.loc["k2_t2", "a"] == pytest.approx(0.6)
+    assert list(models) == ["poisson", "alto"]
+    assert models["poisson"].memberships.loc["s1"].to_dict() == {"k1": 0.5, "k2": 0.5}
+    assert models["poisson"].topics["b"].tolist() == [0.75, 0]
+    assert models["alto"].topics.loc["k2_t2", "a"] == pytest.approx(0.6)
 
 
 def test_our_own_output(tmp_path):

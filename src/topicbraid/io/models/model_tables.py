@@ -21,8 +21,11 @@ _MEMBERSHIP_VALUES, _TOPIC_VALUES = ("gamma", "membership"), ("beta", "weight")
 
 def read_model_table(path: Path) -> pd.DataFrame:
     """The numbers of a table. An axis that has no labels in the file gets a RangeIndex."""
-    table = read_table(path)
-    if (wide := _from_long(table, path)) is not None:
+    return table_numbers(read_table(path), path)
+
+
+def table_numbers(table: pd.DataFrame, path: Path) -> pd.DataFrame:
+    if (wide := from_long(table, path)) is not None:
         return wide
     cells = np.vstack([table.columns.to_numpy(object), table.to_numpy(object)])
     cells = _labels_first(cells)
@@ -99,7 +102,7 @@ def _numbers(table: pd.DataFrame, path: Path) -> pd.DataFrame:
     )
 
 
-def _from_long(table: pd.DataFrame, path: Path) -> pd.DataFrame | None:
+def from_long(table: pd.DataFrame, path: Path) -> pd.DataFrame | None:
     """Spread a row for each value, as tidytext writes: ``document, topic, gamma`` or ``topic, term, beta``."""
     if table.shape[1] not in (3, 4):
         return None

@@ -4,13 +4,15 @@ import logging
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Sequence
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from ..._errors import InputError, examples
+from ...counts.record import plural
 from ...model import TopicModel, topic_ids
 from ...model.conversion import normalise, prepare, proportional, unlabelled
 from ...storage.ensemble_file import ENSEMBLE_FILE, load
@@ -18,6 +20,8 @@ from ..files import PathLike, existing, kind_of
 from .model_tables import match_numbered_topics, read_model_table
 
 logger = logging.getLogger(__name__)
+
+MOST_LISTED = 100  # files that a note names
 
 # The word in a file's name that says what it holds, with its spellings. Earlier ones come first in a tie.
 _WORDS = {
@@ -35,16 +39,44 @@ _WORDS = {
 }
 _MEMBERSHIPS = ("memberships", "usages", "loadings", "L", "")
 _TOPICS = ("tpm", "spectra", "beta", "factors", "F", "terms", "topics")  # cNMF's TPM spectra cover every gene
-# Files that ADMIXTURE and cNMF write beside their models.
+# Files that ADMIXTURE, fastStructure and cNMF write beside their models.
 _COMPANIONS = re.compile(
-    r"\.(?:P|Q_se|Q_bias|bed|bim|fam|log|png|pdf|npz)(?:\.gz)?$|^cnmf_tmp$|^README"
+    r"\.(?:P|meanP|var[PQ]|Q_se|Q_bias|bed|bim|fam|log|png|pdf|npz)(?:\.gz)?$|^cnmf_tmp$|^README"
     r"|gene_spectra_score|starcat_spectra|overdispersed_genes"
 )
-_SUFFIX = re.compile(r"(?:\.consensus)?(?:\.(?:csv|tsv|txt|tab|xlsx|rds|h5|Q))?(?:\.gz)?$", re.IGNORECASE)
+_SUFFIX = re.compile(
+    r"(?:\.consensus)?(?:\.(?:csv|tsv|txt|tab|xlsx|rds|RData|rda|h5|Q|meanQ))?(?:\.gz)?$", re.IGNORECASE
+)
 
 
-def read_models(paths: PathLike | Iterable[PathLike]) -> dict[Any, TopicModel]:
-    """Read the models that fastTopics, topicmodels, alto, cNMF, ADMIXTURE or topicbraid saved.
+class FoundModels(dict[Any, TopicModel]):
+    """Models by name, with the files that were used and those that were skipped."""
+
+    def __init__(self, models: dict[Any, TopicModel], used: list[Path], skipped: list[Path]) -> None:
+        super().__init__(models)
+        self.used, self.skipped = used, skipped
+
+    @property
+    def notes(self) -> list[str]:
+        """Sentences that name the files, without the folders that they share."""
+        root = _common_folder(self.used + self.skipped)
+
+        def listed(files: list[Path]) -> str:
+            names = [file.relative_to(root).as_posix() for file in files]
+            more = f", and {len(names) - MOST_LISTED:,} more" if len(names) > MOST_LISTED else ""
+            return ", ".join(names[:MOST_LISTED]) + more
+
+        notes = [f"Read {plural(len(self), 'model')} from {plural(len(self.used), 'file')}: {listed(self.used)}."]
+        if self.skipped:
+            notes.append(
+                f"Skipped {plural(len(self.skipped), 'file')}, not named as a model's memberships or topics: "
+                f"{listed(self.skipped)}. To use a table of memberships, name the file and not its folder."
+            )
+        return notes
+
+
+def read_models(paths: PathLike | Iterable[PathLike]) -> FoundModels:
+    """Read the models that fastTopics, topicmodels, alto, cNMF, ADMIXTURE, fastStructure or topicbraid saved.
 
     Two tables are one model where their names differ only in the word for what they hold: ``k5_gamma.csv`` and
     ``k5_beta.csv``, and likewise memberships and topics, L and F, W and H, loadings and factors, or usages and
@@ -58,43 +90,76 @@ def read_models(paths: PathLike | Iterable[PathLike]) -> dict[Any, TopicModel]:
     Returns
     -------
     dict of name to TopicModel
-        In order of K, for `align`. The names are the Ks or, where a K repeats, come from the files' names.
+        In order of K, for `align`. The names are the Ks or, where a K repeats, the parts of the files' names that
+        differ. Its ``used`` and ``skipped`` list the files, and its ``notes`` say the same in words.
     """
     given = paths if isinstance(paths, Iterable) and not isinstance(paths, str) else [paths]
-    files = list(dict.fromkeys(file.absolute() for path in given for file in _files(existing(path))))
+    places = [existing(path).absolute() for path in given]
+    files = list(dict.fromkeys(file for place in places for file in _model_files(place)))
     if not files:
         raise InputError("No models were found. Name their tables of memberships, or a folder that holds them.")
-    found = [pair for name, group in _groups(files).items() for pair in _read_group(name, group)]
-    found.sort(key=lambda pair: pair[1].k)
-    if len({model.k for _, model in found}) == len(found):
-        return {model.k: model for _, model in found}
-    if len(dict(found)) < len(found):
+    groups = [_read_group(name, group) for name, group in _groups(files).items()]
+    names, models = zip(
+        *sorted((pair for found, _ in groups for pair in found), key=lambda pair: pair[1].k), strict=True
+    )
+    if len(set(names)) < len(names):
         raise InputError("Some of these models have the same name. Give each file, and each fit in a list, its own.")
-    return dict(found)
+    ks = [model.k for model in models]
+    keys: Sequence[Any] = ks if len(set(ks)) == len(ks) else _shortened(names)
+    used = dict.fromkeys(file for _, sources in groups for file in sources)
+    skipped = dict.fromkeys(file for place in places for file in _all_files(place) if file not in used)
+    found = FoundModels(dict(zip(keys, models, strict=True)), list(used), list(skipped))
+    logger.info("%s", " ".join(found.notes))
+    return found
 
 
-def _files(path: Path) -> list[Path]:
+def _all_files(path: Path) -> list[Path]:
+    """Those that are not hidden, with numbers in their natural order: run2 before run10."""
+    if not path.is_dir():
+        return [path]
+    files = sorted(path.rglob("*"), key=lambda file: re.sub(r"\d+", lambda number: number[0].zfill(12), str(file)))
+    return [
+        file for file in files if file.is_file() and not any(p.startswith(".") for p in file.relative_to(path).parts)
+    ]
+
+
+def _model_files(path: Path) -> list[Path]:
     """In a folder: the files whose names say what they hold or, where none does, all those at its top."""
     if _COMPANIONS.search(path.name):
-        logger.info("%s holds neither memberships nor topics, so it was left out.", path.name)
         return []
     if not path.is_dir():
         return [path]
     if (path / ENSEMBLE_FILE).is_file():
         return [path / ENSEMBLE_FILE]
     if (path / "edges.tsv").is_file() and (path / "models").is_dir():  # the output of an earlier alignment
-        return _files(path / "models")
-    files = [
-        file
-        for file in sorted(path.rglob("*"), key=lambda file: re.sub(r"\d+", lambda n: n[0].zfill(12), str(file)))
-        if file.is_file() and not any(p.startswith(".") or _COMPANIONS.search(p) for p in file.relative_to(path).parts)
-    ]
+        return _model_files(path / "models")
+    files = [file for file in _all_files(path) if not any(map(_COMPANIONS.search, file.relative_to(path).parts))]
     return [file for file in files if _readings(file)[0][0]] or [file for file in files if file.parent == path]
+
+
+def _common_folder(files: list[Path]) -> Path:
+    return Path(os.path.commonpath([file.parent for file in files]))
+
+
+def _shortened(names: Sequence[str]) -> list[str]:
+    """Drop the words with which all names start or end. A number keeps the word before it, as in run_2."""
+    words = [re.split(r"(?=[_. -])", name) for name in names]  # each with the separator before it
+    fewest = min(map(len, words))
+    start = min(_n_shared(words), fewest - 1)
+    end = min(_n_shared([own[::-1] for own in words]), fewest - 1 - start)
+    while start and not all(own[start][1:2].isalpha() for own in words):
+        start -= 1
+    short = ["".join(own[start : len(own) - end]).lstrip("_. -") for own in words]
+    return short if len(set(short) - {""}) == len(names) else list(names)
+
+
+def _n_shared(words: list[list[str]]) -> int:
+    return len(list(takewhile(lambda place: len(set(place)) == 1, zip(*words, strict=False))))
 
 
 def _groups(files: list[Path]) -> dict[str, dict[str, Path]]:
     """For each model's name, its files by what they hold."""
-    root = Path(os.path.commonpath([file.parent for file in files]))
+    root = _common_folder(files)
     rests = Counter((file.parent, rest) for file in files for _, rest in _readings(file))
     groups: dict[str, dict[str, Path]] = {}
     for file in files:
@@ -109,7 +174,7 @@ def _groups(files: list[Path]) -> dict[str, dict[str, Path]]:
 def _readings(file: Path) -> list[tuple[str, str]]:
     """Each word that may say what the file holds, with the rest of its name. The word is "" where there is none."""
     stem = _SUFFIX.sub("", file.name, count=1)
-    if ".Q" in file.name[len(stem) :].upper():
+    if "Q" in file.name[len(stem) :].upper():
         return [("memberships", stem)]
     return [
         (word, (stem[: found.start()].rstrip("_.- ") + stem[found.end() :]).strip("_.- "))
@@ -118,17 +183,16 @@ def _readings(file: Path) -> list[tuple[str, str]]:
     ] or [("", stem)]
 
 
-def _read_group(name: str, files: dict[str, Path]) -> Iterator[tuple[str, TopicModel]]:
+def _read_group(name: str, files: dict[str, Path]) -> tuple[list[tuple[str, TopicModel]], list[Path]]:
+    """The named models of files that belong together, and which of the files they came from."""
     first = next(iter(files.values()))
     if len(files) == 1 and kind_of(first) == "hdf5":
-        yield from ((f"{name}_k{k}", model) for k, model in load(first).items())
-        return
+        return [(f"{name}_k{k}", model) for k, model in load(first).items()], [first]
     if len(files) == 1 and kind_of(first) == "rds":
         from .r_fits import read_r_fits
 
         if fits := read_r_fits(name, first):
-            yield from ((own, _model(word, first.name, gamma, beta)) for own, word, gamma, beta in fits)
-            return
+            return [(own, _model(word, first.name, gamma, beta)) for own, word, gamma, beta in fits], [first]
     if files.keys() == {"topics", "terms"}:  # topicmodels' posterior() calls the memberships "topics"
         files = {"memberships": files["topics"], "terms": files["terms"]}
     words = [word for word in _MEMBERSHIPS if word in files]
@@ -138,7 +202,8 @@ def _read_group(name: str, files: dict[str, Path]) -> Iterator[tuple[str, TopicM
             "a model's two tables alike but for one word, such as k5_memberships.csv and k5_topics.csv."
         )
     paths = [files[words[0]], *[files[word] for word in _TOPICS if word in files][:1]]
-    yield name, _model(words[0], " with ".join(path.name for path in paths), *map(read_model_table, paths))
+    model = _model(words[0], " with ".join(path.name for path in paths), *map(read_model_table, paths))
+    return [(name, model)], paths
 
 
 def _model(word: str, source: str, memberships: pd.DataFrame, topics: pd.DataFrame | None = None) -> TopicModel:
