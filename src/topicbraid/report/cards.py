@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..plot.styling import rule_labels
 from ..results import Results
-from .pending import rule_labels
 from .slider import Slider, sliders
 
 N_FEATURES, N_MARKERS, N_GENE_SETS, N_EFFECTS = 10, 8, 5, 12

@@ -90,8 +90,8 @@ EXPLANATIONS = {
         "it with others; it grows with K, so compare it within a model."
     ),
     "agreement": (
-        "Agreement, from 0 to 1, is how well the least reproducible topic comes back in two halves of the data; it "
-        "does not show that the topics are biological."
+        "Agreement, from 0 to 1, is how well the least reproducible topic comes back in two halves of the data at "
+        "exactly that K; it does not show that the topics are biological."
     ),
     "q_value": "q is a p-value that allows for the number of tests; bold marks those below 0.05.",
     "likelihood": (
@@ -108,10 +108,20 @@ CHECKS = {
 }
 
 # Each figure's heading, and what the figure's own caption leaves unsaid, in the order of the page.
+_GROUPS = "A difference between groups does not show that the grouping caused it."
 CAPTIONS = {
-    "groups": ("By group", "A difference between groups does not show that the grouping caused it."),
+    "topics": ("What the topics are made of", EXPLANATIONS["top_features"]),
+    "markers": ("Markers", "Features at the top right are clearly higher in this topic than in the nearest other."),
+    "structure": (
+        "Each sample’s mixture",
+        "Memberships sum to 1 in each sample, so a wider band is a larger part of the mixture, and not a larger "
+        "absolute amount.",
+    ),
+    "groups": ("By group", _GROUPS),
+    "groups_2": ("By a second group", _GROUPS),
+    "groups_3": ("By a third group", _GROUPS),
     "effects": ("The size of each effect", f"{EXPLANATIONS['associations']} {EXPLANATIONS['hidden']}"),
-    "timeseries": ("Over time", "Memberships sum to 1, so a topic can rise only because another falls."),
+    "timeseries": ("Over time", "Memberships sum to 1, so a topic may rise only because another falls."),
     "transitions": (
         "From one visit to the next",
         "Each sample counts for its largest topic alone, so an even mixture can switch with little real change.",
@@ -121,19 +131,23 @@ CAPTIONS = {
         "The coordinates came with the counts, and the fit did not use them. A UMAP or t-SNE made from the same counts "
         "is no independent evidence for a topic.",
     ),
-    "structure": (
-        "Each sample’s mixture",
-        "Memberships sum to 1 in each sample, so a wider band is a larger part of the mixture, and not a larger "
-        "absolute amount.",
-    ),
-    "topics": ("What the topics are made of", EXPLANATIONS["top_features"]),
-    "markers": ("Markers", EXPLANATIONS["markers"]),
-    "weights": ("How concentrated each topic is", EXPLANATIONS["concentration"]),
     "memberships": ("In how many samples", EXPLANATIONS["prevalence"]),
-    "prevalence": (
+    "prevalence_curve": (
         "Prevalence at each threshold",
-        "A topic whose curve falls early is present in many samples, but faintly.",
+        "A curve that falls early marks a widespread but faint topic.",
     ),
+    "ranked_weights": ("How concentrated each topic is", EXPLANATIONS["concentration"]),
     "alignment": ("The alignment", "The diagram from the top of this page, as a figure for a paper."),
+    "replication": ("Which topics recur", EXPLANATIONS["replication"]),
 }
-CHECK_CAPTIONS = {}
+CHECK_CAPTIONS = {
+    "check_distributions": (
+        "The data over the model’s own counts",
+        "Where the samples spread wider than counts drawn from the model, they vary in a way that the topics miss.",
+    ),
+    "checks_by_k": (
+        "Would another K do better?",
+        "A sharp fall shows a topic that the smaller model lacked. A slow one is usual, as real counts nearly always "
+        "vary more than a topic model allows.",
+    ),
+}

@@ -57,6 +57,7 @@ def render_report(results: Results, figures: Mapping[str, str]) -> str:
         files(__package__).joinpath("page", f"report.{kind}").read_text("utf-8") for kind in ("css", "js")
     )
     cards, replication = topic_cards(results), results.tables.get("replication")
+    colours = path_colours(results.alignment)
     return _environment.get_template("report.html").render(
         **{name: getattr(results, name) for name in ("about", "settings", "choice", "tables", "models")},
         **{name: without_sample_ids(getattr(results, name, []), results) for name in ("notes", "warnings", "cautions")},
@@ -67,8 +68,8 @@ def render_report(results: Results, figures: Mapping[str, str]) -> str:
         set_aside=[f"{plural(n, kind)} ({reason})" for kind, reason, n in set_aside_counts(results).to_numpy()],
         cards=cards,
         by_model=by_model(results),
-        path_colours=path_colours(results.alignment),
-        sankeys={method: sankey(alignment, replication) for method, alignment in results.alignments.items()},
+        path_colours=colours,
+        sankeys={method: sankey(each, colours, replication) for method, each in results.alignments.items()},
         course=time_strips(results),
         index=search_index(results, cards),
         figures=inline_figures(figures),

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.cm import ScalarMappable
-from matplotlib.colors import Normalize, to_hex
+from matplotlib.colors import to_hex
 
 from ..alignment import Alignment
 from ..plot._alignment import THINNEST
-from ..plot.canvas import RULE, spaced
-from ..plot.colours import SCORE_MAP, path_colours
+from ..plot.canvas import spaced
+from ..plot.colours import score_scale
 from ..plot.sankey_layout import sankey_layout
 
 LABEL_HEIGHT, TOPIC_HEIGHT, LEAST_HEIGHT = 20, 17, 370  # pixels
@@ -26,25 +26,23 @@ class Sankey:
     columns: list[list[Any]]  # each model's nodes, from the top
     ribbons: dict[tuple[int, str], list[Any]]  # by the column and topic that they leave
     height: int  # pixels
-    scales: dict[str, float]  # the score at the top of each colour scale
-    ramp: list[str]
+    scales: dict[str, tuple[float, list[str]]]  # for each score, its highest value and the legend's colours
 
 
-def sankey(alignment: Alignment, replication: pd.DataFrame | None) -> Sankey:
-    layout, colours = sankey_layout(alignment), path_colours(alignment)
-    numbers = {path: number for number, path in enumerate(colours)}
-    keys = ["model", "topic"]
+def sankey(alignment: Alignment, colours: dict[str, str], replication: pd.DataFrame | None) -> Sankey:
+    layout, keys = sankey_layout(alignment), ["model", "topic"]
     nodes = layout.nodes.drop(columns="coherence").merge(alignment.scored_topics[[*keys, "coherence"]], on=keys)
     if replication is not None:
-        nodes = nodes.merge(replication[[*keys, "replication"]], on=keys, how="left")
+        nodes = nodes.merge(replication[[*keys, "replication", "recurs"]], on=keys, how="left")
+    numbers = {path: number for number, path in enumerate(colours)}
     height = max(LEAST_HEIGHT, TOPIC_HEIGHT * int(nodes["column"].value_counts().max()))
-    scales = {score: float(np.fmax(1, nodes[score].max())) for score in SCORES if score in nodes}
+    scales = {score: score_scale(score, nodes) for score in SCORES if score in nodes}
     nodes = nodes.assign(
         parent=_heaviest_neighbours(nodes, layout.ribbons, "next_model", "next_topic", "topic"),
         child=_heaviest_neighbours(nodes, layout.ribbons, "model", "topic", "next_topic"),
         path_number=nodes["path"].map(numbers),
         path_colour=nodes["path"].map(colours),
-        **{f"{score}_colour": _shades(nodes[score].to_numpy(float), most) for score, most in scales.items()},
+        **{f"{score}_colour": _shades(scale, nodes[score].to_numpy(float)) for score, scale in scales.items()},
     )
     rows = nodes.assign(labelled=_labelled(nodes, height)).itertuples()
     columns = [list(column) for _, column in groupby(rows, lambda node: node.column)]
@@ -53,7 +51,11 @@ def sankey(alignment: Alignment, replication: pd.DataFrame | None) -> Sankey:
     ribbons: dict[tuple[int, str], list[Any]] = {}
     for ribbon in visible.assign(outline=_outlines(visible)).itertuples():
         ribbons.setdefault((ribbon.column, ribbon.topic), []).append(ribbon)
-    return Sankey(columns, ribbons, height, scales, _shades(np.linspace(0, 1, 9), 1))
+    legends = {
+        score: (scale.get_clim()[1], _shades(scale, np.linspace(*scale.get_clim(), 41)))
+        for score, scale in scales.items()
+    }
+    return Sankey(columns, ribbons, height, legends)
 
 
 def _heaviest_neighbours(nodes: pd.DataFrame, ribbons: pd.DataFrame, model: str, topic: str, other: str) -> list[Any]:
@@ -63,9 +65,8 @@ def _heaviest_neighbours(nodes: pd.DataFrame, ribbons: pd.DataFrame, model: str,
     return [found.get(node) for node in zip(nodes["model"], nodes["topic"], strict=True)]
 
 
-def _shades(scores: np.ndarray, most: float) -> list[str]:
-    shades = ScalarMappable(Normalize(0, most), SCORE_MAP).to_rgba(scores)
-    return [RULE if np.isnan(score) else to_hex(shade) for score, shade in zip(scores, shades, strict=True)]
+def _shades(scale: ScalarMappable, scores: np.ndarray) -> list[str]:
+    return [to_hex(shade) for shade in scale.to_rgba(scores)]
 
 
 def _labelled(nodes: pd.DataFrame, height: int) -> np.ndarray:
