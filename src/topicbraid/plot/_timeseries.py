@@ -94,10 +94,3 @@ def _bounds(intervals: tuple[pd.DataFrame, pd.DataFrame] | None, styled: Styled)
             for bound in intervals
         ]
     )
-
-
-MOST_SUBJECTS = 8
-
-
-def group_roles(*_: Any) -> tuple[Any, Any]:
-    return None, None

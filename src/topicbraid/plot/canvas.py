@@ -197,9 +197,3 @@ def label_columns(
     return 0.1 + (
         LINE * max((line.count("\n") + 1 for line in lines), default=0) if level else widest(lines, style["size"])
     )
-
-
-def few_ticks(n: int) -> Any:
-    from matplotlib.ticker import MaxNLocator
-
-    return MaxNLocator(n)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from .._errors import InputError, examples
-from ..columns.times import Clock, read_clock  # noqa: F401
+from ..columns.times import Clock
 from .canvas import shown
 from .grouping import MISSING, shown_levels
 

@@ -17,7 +17,6 @@ from ..model import Ensemble, TopicModel
 from ..results import Results
 from .canvas import shown
 from .colours import path_colours
-from .grouping import shown_levels  # noqa: F401
 
 Source: TypeAlias = Results | Alignment | Ensemble | TopicModel
 Names: TypeAlias = Mapping[str, str] | None
