@@ -50,7 +50,7 @@ def time_strips(results: Results) -> TimeStrips | None:
         return np.clip((np.asarray(times, float) - first) / (last - first), 0, 1)
 
     strips = [_strip(panel, scaled, results) for panel in course.panels]
-    times = time_ticks(course.clock, first, last, 5)
+    times = time_ticks(course.clock, first, last, 7)
     ticks = _fitting(scaled([at for at, _ in times]), [text for _, text in times])
     notes = list(course.notes)
     if course.clock.steps and len(ticks) < len(times):
