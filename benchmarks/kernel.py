@@ -9,8 +9,8 @@ from studies import load, show
 from topicbraid._jit import kernel
 from topicbraid.counts import as_counts
 from topicbraid.fitting.backends.local import Block
-from topicbraid.fitting.count_blocks import pilot_table
-from topicbraid.fitting.kernels.packing import aligned_zeros
+from topicbraid.fitting.count_blocks import hold_packed
+from topicbraid.fitting.kernels.packing import aligned_zeros, pack
 from topicbraid.fitting.kernels.simd import LANES, total
 from topicbraid.fitting.kernels.simd import load as vector
 
@@ -41,11 +41,14 @@ def main():
     rows = [{"data": "floor"} | {f"K={k}": f"{floor:.2f}" for k, floor in floors.items()}]
     for name in "simulation", "antibiotics", "vaginal", "pbmc":
         counts = as_counts(load(name))
-        table, row = pilot_table(counts, np.random.default_rng(0)), {"data": name}
+        table, row = (
+            hold_packed(pack(counts.matrix, np.argsort(np.argsort(-counts.totals))), np.ones(counts.shape[1])),
+            {"data": name},
+        )
         for k, floor in floors.items():
             weights, statistics = (aligned_zeros(len(table.totals), k) for _ in range(2))
             weights += 1e-3
-            block = Block(table.packed, np.ones((len(table.depths), k)), 0.1)
+            block = Block(table.packed, np.ones((len(table.depths), k)), 0.1 * table.sample_weights)
             cost = nanoseconds(partial(block.step, weights, np.ones(k, np.float32), 0.5, statistics))
             cost /= counts.nonzeros.sum()
             row[f"K={k}"] = f"{cost:.2f} ({cost / floor:.1f}x)"

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 
 from topicbraid.fitting.backends.local import LocalRows
-from topicbraid.fitting.count_blocks import hold
+from topicbraid.fitting.count_blocks import hold_packed
 from topicbraid.fitting.inference import infer_memberships, probabilities
 from topicbraid.fitting.kernels.packing import pack
 from topicbraid.fitting.optimiser import Ascent, State
@@ -29,7 +29,7 @@ def awkward(k):
 
 
 def ascent_from(x, memberships, topics, alpha, eta):
-    table = hold(pack(sparse.csr_array(x)), x.sum(axis=1), x.sum(axis=0), np.ones(x.shape[1]))
+    table = hold_packed(pack(sparse.csr_array(x)), np.ones(x.shape[1]))
     return Ascent(table, LocalRows(table, memberships, alpha, 1), topics.T, eta)
 
 

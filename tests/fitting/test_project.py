@@ -46,7 +46,7 @@ def test_labels_that_do_not_match_are_an_error_with_examples(fitted):
     model, counts = fitted
     with pytest.raises(tb.InputError, match=f"'x'.*'{counts.columns[0]}'"):
         tb.project(model, pd.DataFrame({"x": [1]}))
-    with pytest.raises(tb.InputError, match="by label"):
+    with pytest.raises(tb.InputError, match="Too few shared features: 0"):
         tb.log_likelihood(model, np.asarray(counts))
 
 

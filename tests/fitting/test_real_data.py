@@ -35,7 +35,10 @@ def test_the_held_out_score_is_no_worse_than_the_best_peers(study, shared, name,
     peers = np.genfromtxt(shared / "reference/peers.tsv", delimiter="\t", names=True, dtype=None, encoding="utf-8")
     (best,) = peers["best_score"][(peers["data"] == name) & (peers["k"] == k)]
     train, test = split_counts(as_counts(study(name)), 0)
-    assert min(heldout_score(tb.fit(train, k, rng=seed), train, test) for seed in range(seeds)) > best - 0.001
+    assert (
+        min(heldout_score(tb.fit(train, k, rng=seed, depth_cap=None), train, test) for seed in range(seeds))
+        > best - 0.001
+    )
 
 
 def test_a_small_study_learns_a_stronger_prior(study):

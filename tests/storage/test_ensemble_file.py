@@ -101,9 +101,9 @@ def test_a_cut_or_garbled_file_is_refused_and_never_misread(saved, tmp_path):
 def test_a_newer_version_asks_for_an_upgrade(saved, tmp_path):
     (path := tmp_path / "newer.h5").write_bytes(saved.read_bytes())
     with h5py.File(path, "r+") as file:
-        file.attrs["format_version"] = 2
+        file.attrs["format_version"] = 3
         del file["models"]
-    with pytest.raises(tb.InputError, match=r"version 2, from a newer topicbraid.*Upgrade"):
+    with pytest.raises(tb.InputError, match=r"version 3, from a newer topicbraid.*Upgrade"):
         tb.load(path)
 
 

@@ -1,6 +1,7 @@
 """Fit one model, or one for each K."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,16 +12,23 @@ from .._parallel import map_threads, thread_count
 from ..counts import Counts, CountsLike, as_counts
 from ..limits import check_whole
 from ..model import Ensemble, FitRecord, Run, TopicModel, topic_ids
+from .batches import BatchColumns, check_batches, with_batches
+from .count_blocks import WeightedCounts
 from .driver import Fitter
+from .find_weights import weigh
 from .fit_options import FitOptions, check_ks
 from .kernels.packing import normalised
 from .optimiser import State
+from .weighting import Weighting, raw_memberships
 
 
 def sweep(
     counts: CountsLike,
     ks: Iterable[int],
     *,
+    depth_cap: float | None = FitOptions.depth_cap,
+    balance: bool = FitOptions.balance,
+    correct: BatchColumns = None,
     rng: int = FitOptions.rng,
     restarts: int = FitOptions.restarts,
     layer: str | None = None,
@@ -43,6 +51,15 @@ def sweep(
         Raw counts. Left unchanged. Samples with no counts are left out, with a warning.
     ks : iterable of int
         Numbers of topics, such as ``range(1, 11)``.
+    depth_cap : float or None, default 10,000
+        A deeper sample weighs in the topics as if it had this many counts. Its own memberships use all its counts.
+        None is textbook LDA.
+    balance : bool, default False
+        Lower the weight of abundant features, so that ribosomal genes and the like do not decide the topics. Meant for
+        cells, and not for communities that one species dominates.
+    correct : str, Series or list of them, optional
+        Columns of the sample metadata, whose combinations are the batches. Each batch gets a factor for each feature
+        (``model.batch_effects``), and topics and memberships are free of them.
     rng : int, default 0
         Seeds every random choice.
     restarts : int, default 4
@@ -68,8 +85,12 @@ def sweep(
     Ensemble
         ``ensemble[k].memberships`` has shape (n_samples, k) and ``ensemble[k].topics`` (k, n_features); rows sum to 1.
     """
-    options = FitOptions(rng=rng, restarts=restarts, alpha=alpha, eta=eta, max_passes=max_passes)
-    found = as_counts(counts, layer=layer, estimated=estimated)
+    options = FitOptions(rng, restarts, alpha, eta, max_passes, depth_cap, balance)
+    found, columns = with_batches(
+        as_counts(counts, layer=layer, estimated=estimated, threads=thread_count(threads)), correct
+    )
+    check_batches(found, columns)
+    options = replace(options, correct=columns)
     ensemble = fit_models(found, ks, options, threads=threads, client=client, on_fit=on_fit)
     warn_about_fits(ensemble)
     return ensemble
@@ -104,21 +125,44 @@ def fit_models(
     threads: int | None = None,
     client: Any = None,
     on_fit: Callable[[TopicModel], None] | None = None,
+    weighting: Weighting | None = None,
+    starts: Mapping[int, np.ndarray] | None = None,
 ) -> Ensemble:
-    """`sweep` for validated counts. It raises no warnings: see `warn_about_fits`."""
+    """`sweep` for validated counts. It raises no warnings: see `warn_about_fits`.
+
+    A ``weighting`` of the samples that have counts saves finding one. ``starts`` gives weighted topics (K × features)
+    that take the place of the search.
+    """
     threads = thread_count(threads)
     dropped = tuple(counts.samples.index[counts.depths == 0])
     found = counts.select(counts.depths > 0)
     ks = check_ks(ks, found.shape[0])
-    fitter, frequencies = Fitter(found, options, client), found.frequencies
+    if client is not None:
+        from .backends.dask import check_cluster
+
+        check_cluster(client)
+    weighted = WeightedCounts.of(found, weighting or weigh(found, options, threads), threads)
+    fitter = Fitter(weighted, 1 if starts else ks[-1], options, client)
+    feature_weights = weighted.weighting.feature_weights
+    shared = {name: getattr(found, name) for name in ("frequencies", "support", "depths", "checksums")} | {
+        "depth_cap": options.depth_cap and float(options.depth_cap),
+        "balance": bool(options.balance),
+        "feature_weights": None if (feature_weights == 1).all() else feature_weights,
+        "correction": weighted.weighting.correction,
+    }
     # Large data take one K at a time, to bound memory; the threads then share its blocks.
     at_once = 1 if fitter.subsampled else len(ks) if client is not None else min(threads, len(ks))
 
     def fit_one(k: int) -> TopicModel:
-        priors, best, states = fitter.fit(k, max(1, threads // at_once))
-        memberships, runs = _tabulate(found, fitter.order, best, states)
-        rng = int(options.rng)
-        record = FitRecord(priors.alpha, priors.eta, rng, found.layer, found.estimated, runs, dropped, frequencies)
+        own_threads = max(1, threads // at_once)
+        if starts and k in starts:
+            priors, best, states = fitter.refine(starts[k].T[weighted.order], own_threads)
+        else:
+            priors, best, states = fitter.fit(k, own_threads)
+        memberships, runs = _tabulate(weighted, best, states)
+        record = FitRecord(
+            priors.alpha, priors.eta, int(options.rng), found.layer, found.estimated, runs, dropped, **shared
+        )
         return TopicModel(memberships, runs[best].topics, samples=found.samples, features=found.features, record=record)
 
     models = []
@@ -138,17 +182,15 @@ def warn_about_fits(ensemble: Ensemble) -> None:
         warn(f"The fit did not converge at K={', '.join(capped)}. Raise max_passes (--max-passes).")
 
 
-def _tabulate(
-    counts: Counts, order: np.ndarray, best: int, states: list[State]
-) -> tuple[pd.DataFrame, tuple[Run, ...]]:
-    """The best start's memberships and every start's record, with topics named by falling share."""
-    runs, names = [], topic_ids(states[best].k)
+def _tabulate(weighted: WeightedCounts, best: int, states: list[State]) -> tuple[pd.DataFrame, tuple[Run, ...]]:
+    """The best start's memberships and every start's record, with the weights divided out, by falling share."""
+    runs, names, counts = [], topic_ids(states[best].k), weighted.counts
     for restart, state in enumerate(states):
-        memberships = normalised(state.memberships)
-        by_share = np.argsort(-memberships.mean(axis=0), kind="stable")
         topics = np.zeros((state.k, counts.shape[1]))
-        topics[:, order] = normalised(state.topics.T[by_share])
-        frame = pd.DataFrame(topics, index=names, columns=counts.features.index, copy=False)
+        topics[:, weighted.order] = ordered = normalised(state.topics.T / weighted.pooled)
+        memberships = raw_memberships(state.memberships, ordered, weighted.pooled)
+        by_share = np.argsort(-memberships.mean(axis=0), kind="stable")
+        frame = pd.DataFrame(topics[by_share], index=names, columns=counts.features.index, copy=False)
         runs.append(Run(restart, frame, state.objective, state.passes, state.converged, restart == best))
         if restart == best:
             kept = pd.DataFrame(memberships[:, by_share], index=counts.samples.index, columns=names, copy=False)

@@ -2,11 +2,16 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import Self
 
 import numpy as np
+from scipy import sparse
 
-from ..counts import Counts, cut_rows
+from ..counts import CHUNK_SIZE, Counts, cut_rows
+from ..counts.row_sources import map_rows, wrap_csr
 from .kernels.packing import Packed, pack
+from .weighting import Weighting
 
 SMALLEST_BLOCK = 400_000  # non-zeros; also 30 for each feature, so that summing the blocks' statistics costs little
 LARGE_BLOCK = 2_000_000
@@ -21,9 +26,9 @@ class Table:
 
     parts: Sequence[Packed | Callable[[], Packed]]  # in memory, or a function that reads the block
     spans: list[slice]
-    depths: np.ndarray
+    sample_weights: np.ndarray  # already in the counts; they scale each sample's pseudo-count too
     totals: np.ndarray
-    pooled: np.ndarray  # how many features each column stands for
+    pooled: np.ndarray  # how many features each column stands for, times their weights
 
     @property
     def total(self) -> float:
@@ -35,12 +40,63 @@ class HeldTable(Table):
     """A table in memory."""
 
     packed: Packed
+    depths: np.ndarray
 
 
-def feature_order(counts: Counts) -> tuple[np.ndarray, np.ndarray]:
-    """The features with counts by falling total, and each feature's place among them."""
-    order = np.argsort(-counts.totals, kind="stable")
-    return order[: np.count_nonzero(counts.totals)], np.argsort(order)
+@dataclass(frozen=True, eq=False)
+class WeightedCounts:
+    """Counts with their weights, and the order of the features in a table."""
+
+    counts: Counts
+    weighting: Weighting
+    totals: np.ndarray  # weighted, in the table's order
+    order: np.ndarray  # the features with counts, by falling weighted total
+    places: np.ndarray  # each feature's position in that order
+
+    @classmethod
+    def of(cls, counts: Counts, weighting: Weighting, threads: int) -> Self:
+        totals = counts.totals
+        if not weighting.is_plain:
+            by_row, batches, by_batch = weighting.weights()
+            spans = cut_rows(counts.nonzeros, CHUNK_SIZE)
+            parts = map_rows(
+                partial(_sum_by_batch, len(by_batch)), counts.source, spans, by_row, batches, threads=threads
+            )
+            totals = sum(part.multiply(by_batch).sum(axis=0) for part in parts)
+        order = np.argsort(-totals, kind="stable")
+        kept = order[: np.count_nonzero(totals)]
+        return cls(counts, weighting, totals[kept], kept, np.argsort(order))
+
+    @property
+    def pooled(self) -> np.ndarray:
+        return self.weighting.feature_weights[self.order]
+
+    def held(self, matrix: sparse.csr_array, rows: np.ndarray) -> HeldTable:
+        """A table of a matrix that holds counts of the samples at these positions."""
+        weights = self.weighting.weights(rows)
+        return hold_packed(pack(matrix, self.places, weights), self.pooled, weights.by_row)
+
+    def streamed(self, keep: bool) -> Table:
+        """A table of every sample, of which only as much is packed in advance as memory allows."""
+        counts, size = self.counts, int(self.counts.nonzeros.sum())
+        spans = cut_rows(counts.nonzeros, max(LARGE_BLOCK, 30 * len(self.order), size // MOST_BLOCKS))
+        room = (
+            KEPT_SHARE * (counts.matrix.data.nbytes + counts.matrix.indices.nbytes) if counts.in_memory else KEPT_BYTES
+        )
+        n_kept = int(len(spans) * room / (8 * size)) if keep else 0
+        parts = [self._read(span) if j < n_kept else partial(self._read, span) for j, span in enumerate(spans)]
+        return Table(parts, spans, self.weighting.sample_weights, self.totals, self.pooled)
+
+    def _read(self, span: slice) -> Packed:
+        return pack(self.counts.rows(span), self.places, self.weighting.weights(span))
+
+
+def _sum_by_batch(
+    n_batches: int, matrix: sparse.csr_array, by_row: np.ndarray, batches: np.ndarray
+) -> sparse.csr_array:
+    if n_batches == 1:
+        return sparse.csr_array(by_row[None] @ matrix)
+    return sparse.csr_array((by_row, (batches, np.arange(len(by_row)))), (n_batches, len(by_row))) @ matrix
 
 
 def _pilot_rows(n: int, per_row: float) -> int:
@@ -49,29 +105,27 @@ def _pilot_rows(n: int, per_row: float) -> int:
     return rows if n > 1.5 * rows else n
 
 
-def pilot_table(counts: Counts, rng: np.random.Generator) -> HeldTable:
-    """Every sample or, from large data, a random few thousand."""
-    some = counts.subsample(_pilot_rows(counts.shape[0], counts.nonzeros.mean()), rng)
-    order, places = feature_order(counts)
-    return hold(pack(some.matrix, places), some.depths, some.totals[order], np.ones(len(order)))
+def pilot_sample(counts: Counts, rng: np.random.Generator) -> tuple[np.ndarray, sparse.csr_array]:
+    """The positions and counts of every sample or, from large data, of a random few thousand."""
+    n = counts.shape[0]
+    if (size := _pilot_rows(n, counts.nonzeros.mean())) >= n:
+        return np.arange(n), counts.matrix
+    chosen = np.zeros(n, bool)
+    chosen[rng.choice(n, size, replace=False)] = True
+    return np.flatnonzero(chosen), counts.subsample(size, rng, among=chosen).matrix
 
 
-def make_table(counts: Counts, keep: bool) -> Table:
-    """A large table, of which only as much is packed in advance as memory allows."""
-    order, places = feature_order(counts)
-    size = int(counts.nonzeros.sum())
-    spans = cut_rows(counts.nonzeros, max(LARGE_BLOCK, 30 * len(order), size // MOST_BLOCKS))
-    room = KEPT_SHARE * (counts.matrix.data.nbytes + counts.matrix.indices.nbytes) if counts.in_memory else KEPT_BYTES
-    n_kept = int(len(spans) * room / (8 * size)) if keep else 0
-    readers = [lambda span=span: pack(counts.rows(span), places) for span in spans]
-    parts = [read() if j < n_kept else read for j, read in enumerate(readers)]
-    return Table(parts, spans, counts.depths, counts.totals[order], np.ones(len(order)))
+def hold_packed(packed: Packed, pooled: np.ndarray, sample_weights: np.ndarray | None = None) -> HeldTable:
+    indptr, indices, values = packed
+    matrix = wrap_csr(values.astype(np.float64), indices.view(np.int32), indptr.astype(np.int32), len(pooled))
+    depths, totals = matrix @ np.ones(len(pooled)), np.ones(matrix.shape[0]) @ matrix
+    # A power of two divides evenly among the usual numbers of cores.
+    n_blocks = 2 ** max(0, int(np.log2(max(len(values), 1) / max(SMALLEST_BLOCK, 30 * len(pooled)))))
+    spans = cut_rows(np.diff(indptr), len(values) // n_blocks + 1)
+    parts = [packed._replace(indptr=indptr[span.start : span.stop + 1]) for span in spans]
+    weights = np.ones(len(depths)) if sample_weights is None else sample_weights
+    return HeldTable(parts, spans, weights, totals, pooled, packed, depths)
 
 
 def hold(packed: Packed, depths: np.ndarray, totals: np.ndarray, pooled: np.ndarray) -> HeldTable:
-    size = len(packed.values)
-    # A power of two divides evenly among the usual numbers of cores.
-    n_blocks = 2 ** max(0, int(np.log2(size / max(SMALLEST_BLOCK, 30 * len(totals)))))
-    spans = cut_rows(np.diff(packed.indptr), size // n_blocks + 1)
-    parts = [packed._replace(indptr=packed.indptr[span.start : span.stop + 1]) for span in spans]
-    return HeldTable(parts, spans, depths, totals, pooled, packed)
+    return hold_packed(packed, pooled)

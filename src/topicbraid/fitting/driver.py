@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from .._parallel import map_threads
-from ..counts import Counts, DaskSource
+from ..counts import DaskSource
 from .backends.interface import Backend
 from .backends.local import LocalBackend
-from .count_blocks import Table, feature_order, make_table, pilot_table
+from .count_blocks import Table, WeightedCounts, pilot_sample
 from .fit_options import FitOptions
 from .optimiser import Ascent, State
-from .search.prior import Priors
+from .search.prior import Priors, Withheld, worth_learning
 from .search.sketch import Pilot
 from .search.starts import Search, begin, pick_best, run_start
 
@@ -25,29 +25,33 @@ FINAL_SETTLING = 1e-4
 class Fitter:
     """Holds what every K shares, and knows where each step runs."""
 
-    def __init__(self, counts: Counts, options: FitOptions, client: Any) -> None:
-        self.options = options
-        self.order, places = feature_order(counts)
+    def __init__(self, weighted: WeightedCounts, largest_k: int, options: FitOptions, client: Any) -> None:
+        self.counts, self.options, counts = weighted.counts, options, weighted.counts
         rng = np.random.default_rng(options.rng)
-        self.pilot = pilot = Pilot.of(pilot_table(counts, rng), rng)
-        self.subsampled = len(self.pilot.table.depths) < counts.shape[0]
-        spread = client is not None and isinstance(counts.source, DaskSource)
-        self.table: Table = make_table(counts, keep=not spread) if self.subsampled else self.pilot.table
+        rows, matrix = pilot_sample(counts, rng)
+        withheld = None
+        if worth_learning(counts, largest_k, options):
+            withheld = Withheld.of(weighted, matrix, rows, np.random.default_rng([options.rng, 1]))
+        self.pilot = pilot = Pilot.of(weighted.held(matrix, rows), rng, withheld)
+        self.subsampled, self.on_cluster = len(rows) < counts.shape[0], client is not None
+        spread = self.on_cluster and isinstance(counts.source, DaskSource)
+        self.table: Table = weighted.streamed(keep=not spread) if self.subsampled else pilot.table
         self.run: Callable[..., Any] = lambda step, *arguments: step(pilot, *arguments)
         self.remote: Backend | None = None  # set where the workers hold the rows
-        if client is not None:
+        if self.on_cluster:
             from .backends.dask import DaskBackend, remote_runner
 
-            self.run = remote_runner(client, self.pilot)
-            self.remote = DaskBackend(client, counts.source, self.table.spans, places) if spread else None
-        self.on_cluster = client is not None
+            self.run = remote_runner(client, pilot)
+            self.remote = DaskBackend(client, weighted, self.table.spans) if spread else None
 
     def fit(self, k: int, threads: int) -> tuple[Priors, int, list[State]]:
         """Give the pseudo-counts, the number of the best start, and every start."""
         if k == 1:
             return self._one_topic()
         restarts, each = self.options.restarts, 1 if self.on_cluster else threads
-        search, begun = self.run(begin, k, self.options, LocalBackend(each))
+        search = Search(k, self.options, Priors.given(self.options), LocalBackend(each))
+        priors, begun = self.run(begin, search, worth_learning(self.counts, k, self.options))
+        search = replace(search, priors=priors)
         at_once = restarts if self.on_cluster else min(threads, restarts)
         shared = replace(search, backend=LocalBackend(max(1, each // at_once)))
 
@@ -65,30 +69,37 @@ class Fitter:
             states[best] = final
         return search.priors, best, states
 
+    def refine(self, topics: np.ndarray, threads: int) -> tuple[Priors, int, list[State]]:
+        """The same from given topics (features × K), with no search."""
+        k = topics.shape[1]
+        search = Search(k, self.options, Priors.given(self.options), self.remote or LocalBackend(threads))
+        return search.priors, 0, [self._converge_from(search, topics * (self.table.total / k))]
+
     def _converge_table(self, search: Search, state: State) -> State:
-        memberships, topics = state.memberships, state.topics
-        if self.subsampled:
-            memberships = np.broadcast_to(np.float32(1), (len(self.table.depths), state.k))
-            topics = topics * np.float32(self.table.total / self.pilot.table.total)
-        ascent = search.ascent(self.table, State(memberships, topics))
-        if self.subsampled:
-            ascent.settle(ROUGH_SETTLING)
-        return _converge(ascent, search, state)
+        if not self.subsampled:
+            return _converge(search.ascent(self.table, state), search, state.passes)
+        return self._converge_from(search, state.topics * (self.table.total / self.pilot.table.total), state.passes)
+
+    def _converge_from(self, search: Search, topics: np.ndarray, passes: int = 0) -> State:
+        uniform = np.broadcast_to(np.float32(1), (self.counts.shape[0], search.k))
+        ascent = search.ascent(self.table, State(uniform, topics))
+        ascent.settle(ROUGH_SETTLING)
+        return _converge(ascent, search, passes)
 
     def _one_topic(self) -> tuple[Priors, int, list[State]]:
         """The closed form, which every start would reach."""
         priors = Priors.given(self.options)
-        topic = self.table.totals + priors.eta
+        topic = self.table.totals + priors.eta * self.table.pooled
         objective = float((topic * np.log(topic / topic.sum())).sum() / self.table.total)
-        state = State(np.ones((len(self.table.depths), 1)), topic[:, None], objective, 1, True)
+        state = State(np.ones((self.counts.shape[0], 1)), topic[:, None], objective, 1, True)
         return priors, 0, [state] * self.options.restarts
 
 
 def _converge_pilot(pilot: Pilot, search: Search, state: State) -> State:
-    return _converge(search.ascent(pilot.table, state), search, state)
+    return _converge(search.ascent(pilot.table, state), search, state.passes)
 
 
-def _converge(ascent: Ascent, search: Search, start: State) -> State:
-    converged = ascent.run(TOLERANCE, search.options.passes_left(start.passes))
+def _converge(ascent: Ascent, search: Search, earlier_passes: int) -> State:
+    converged = ascent.run(TOLERANCE, search.options.passes_left(earlier_passes))
     ascent.settle(FINAL_SETTLING)
-    return ascent.state(start.passes, converged)
+    return ascent.state(earlier_passes, converged)

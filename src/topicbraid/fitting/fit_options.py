@@ -1,5 +1,6 @@
 """The options of a fit, checked before any work starts."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from numbers import Real
@@ -32,6 +33,9 @@ class FitOptions:
     alpha: float | None = None
     eta: float | None = None
     max_passes: int = 2000
+    depth_cap: float | None = 10_000
+    balance: bool = False
+    correct: tuple[str, ...] = ()  # names of columns in the counts' sample metadata
 
     def __post_init__(self) -> None:
         for name, lowest in ("rng", 0), ("restarts", 1), ("max_passes", 1):
@@ -39,6 +43,11 @@ class FitOptions:
         for name, value in ("alpha", self.alpha), ("eta", self.eta):
             if value is not None and not (isinstance(value, Real) and 0 <= value <= MAX_COUNT):
                 raise InputError(f"{name} is a pseudo-count, so it must be a number of at least 0, not {value!r}.")
+        cap = self.depth_cap
+        if cap is not None and (isinstance(cap, bool) or not (isinstance(cap, Real) and 1 <= cap < math.inf)):
+            raise InputError(f"depth_cap must be a count of at least 1, or None for no cap, not {cap!r}.")
+        if self.balance not in (True, False):
+            raise InputError(f"balance must be True or False, not {self.balance!r}.")
 
     def passes_left(self, made: int) -> int:
         """Each stage of a run gets at least one pass, so that it has an objective."""

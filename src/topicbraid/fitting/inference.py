@@ -1,15 +1,20 @@
 """Memberships and probabilities for a matrix of counts, with the topics held fixed."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from scipy import sparse
 
-from ..model import TopicModel
-from .backends.local import Block
+from ..model import Mixture, TopicModel
+from .backends.interface import Backend
+from .backends.local import SERIAL
+from .count_blocks import Table
 from .kernels.em import row_probabilities
-from .kernels.packing import aligned_zeros, normalised, pack, padded, plain_indices
+from .kernels.packing import Weights, aligned_zeros, normalised, pack, padded, plain_indices
+from .weighting import Weighting, raw_memberships
 
 SMALLEST_WEIGHT = 1e-18  # a feature that no topic holds then counts equally for all
-TOLERANCE = 1e-5
+TOLERANCE, ROUGH_TOLERANCE = 1e-5, 3e-2
 
 
 def _weights(topics: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -19,11 +24,45 @@ def _weights(topics: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return weights, scale
 
 
-def infer_memberships(matrix: sparse.csr_array, topics: np.ndarray, alpha: float) -> np.ndarray:
+def infer_memberships(
+    matrix: sparse.csr_array,
+    topics: np.ndarray,
+    alpha: float,
+    *,
+    weights: Weights | None = None,
+    tolerance: float = TOLERANCE,
+    backend: Backend = SERIAL,
+) -> np.ndarray:
     """Each row's most probable memberships, found on its own. ``topics`` is K × features."""
-    block = Block(pack(matrix), np.ones((matrix.shape[0], len(topics))), alpha)
-    block.settle(*_weights(topics), TOLERANCE)
-    return normalised(block.memberships())
+    n, ones = matrix.shape[0], np.ones(matrix.shape[1])
+    table = Table([pack(matrix, None, weights)], [slice(0, n)], np.ones(n), ones, ones)
+    rows = backend.rows(table, np.ones((n, len(topics))), alpha)
+    rows.settle(*_weights(topics), tolerance)
+    return normalised(rows.memberships())
+
+
+def weighted_memberships(
+    matrix: sparse.csr_array,
+    topics: np.ndarray,
+    alpha: float,
+    weighting: Weighting,
+    rows: slice | np.ndarray = slice(None),
+    tolerance: float = TOLERANCE,
+) -> np.ndarray:
+    """The same under a fit's feature weights and batch factors, for the weighting's samples at these positions."""
+    weights = weighting.weights(rows)._replace(by_row=np.ones(matrix.shape[0]))  # the cap does not move a sample's mode
+    if (weights.by_batch == 1).all():
+        return infer_memberships(matrix, topics, alpha, tolerance=tolerance)
+    found = infer_memberships(matrix, weighting.weighted_topics(topics), alpha, weights=weights, tolerance=tolerance)
+    return raw_memberships(found, topics, weighting.feature_weights)
+
+
+def model_memberships(
+    model: TopicModel, matrix: sparse.csr_array, rows: slice | np.ndarray = slice(None)
+) -> np.ndarray:
+    """The memberships that the fit would give its samples at these positions, if they had these counts."""
+    topics = model.require_topics("finding memberships").to_numpy()
+    return weighted_memberships(matrix, topics, model.alpha, Weighting.of(model), rows)
 
 
 def probabilities(matrix: sparse.csr_array, memberships: np.ndarray, topics: np.ndarray) -> np.ndarray:
@@ -36,8 +75,12 @@ def model_probabilities(
     model: TopicModel, matrix: sparse.csr_array, rows: slice | np.ndarray = slice(None)
 ) -> np.ndarray:
     """The same for a matrix that holds the model's samples at these positions, with batch factors included."""
+    return mixture_probabilities(matrix, model.mixtures(rows))
+
+
+def mixture_probabilities(matrix: sparse.csr_array, mixtures: Iterable[Mixture]) -> np.ndarray:
     found = np.empty(matrix.nnz)
-    for mixture in model.mixtures(rows):
+    for mixture in mixtures:
         if len(mixture.places) == matrix.shape[0]:
             return probabilities(matrix, mixture.memberships, mixture.topics)
         # Selecting rows of a matrix of positions tells where each of their values is stored.

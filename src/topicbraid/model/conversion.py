@@ -30,6 +30,12 @@ def unlabelled(axis: pd.Index) -> bool:
 
 def as_distributions(memberships: Any, topics: Any) -> Tables:
     """Samples × topics and topics × features, with rows that sum to 1 and the same topics in the same order."""
+    if (
+        isinstance(memberships, pd.DataFrame)
+        and isinstance(topics, pd.DataFrame)
+        and memberships.shape == (0, len(topics))
+    ):
+        return memberships, as_profiles(topics)
     memberships, topics = prepare(memberships, topics)
     if not proportional(memberships) and (topics is None or not proportional(topics)):
         raise InputError(
@@ -41,6 +47,20 @@ def as_distributions(memberships: Any, topics: Any) -> Tables:
         if table is not None and not _sums_to_one(table):
             warn(f"The rows of the {name} do not sum to 1 ({_sums(table)}), so each was divided by its sum.")
     return normalise(memberships, topics)
+
+
+def as_profiles(profiles: Any) -> pd.DataFrame:
+    """Topics × features, with rows that sum to 1."""
+    table = non_negative(_numbers(profiles, "profiles"), "profiles")
+    if len(table) > MAX_K or (len(table) > table.shape[1] and not proportional(table)):
+        raise InputError(
+            f"The profiles have {len(table):,} rows and {table.shape[1]:,} columns. They should have a row for each "
+            f"topic or cell type ({MAX_K} at most) and a column for each feature: transpose them if need be."
+        )
+    if (empty := ~table.to_numpy().any(axis=1)).any():
+        raise InputError(f"These profiles are all 0: {examples(table.index[empty])}. Leave them out.")
+    names = topic_ids(len(table)) if unlabelled(table.index) else as_labels(table.index, "topic")
+    return _divide_rows(table, np.ones(1)).set_axis(names)
 
 
 def scale_factors(loadings: Any, factors: Any) -> Tables:
@@ -80,8 +100,8 @@ def _divide_rows(table: pd.DataFrame, empty_row: np.ndarray) -> pd.DataFrame:
 
 def prepare(memberships: Any, topics: Any) -> Tables:
     """Non-negative tables, the right way round, that name their topics alike."""
-    first = _non_negative(_numbers(memberships, "memberships"), "memberships")
-    second = None if topics is None else _non_negative(_numbers(topics, "topics"), "topics")
+    first = non_negative(_numbers(memberships, "memberships"), "memberships")
+    second = None if topics is None else non_negative(_numbers(topics, "topics"), "topics")
     first, second = _orient(first, second)
     if first.shape[1] > MAX_K:
         raise InputError(
@@ -125,7 +145,7 @@ def _numbers(values: Any, name: str) -> pd.DataFrame:
     return table
 
 
-def _non_negative(table: pd.DataFrame, name: str) -> pd.DataFrame:
+def non_negative(table: pd.DataFrame, name: str) -> pd.DataFrame:
     low = table.to_numpy().min()
     if low >= -EXACT:
         return table if low >= 0 else table.clip(lower=0)

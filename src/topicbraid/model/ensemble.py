@@ -6,7 +6,8 @@ import pandas as pd
 
 from .._errors import InputError
 from .notebook import html_summary
-from .topic_model import Run, TopicModel
+from .record import Run
+from .topic_model import TopicModel
 
 
 class Ensemble(Mapping[int, TopicModel]):

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -10,44 +9,18 @@ import pandas as pd
 
 from .._errors import InputError
 from ..counts import Counts, CountsLike, as_counts
+from ..counts.shallow import is_shallow
 from ..features.taxonomy import feature_labels
 from ..labels import as_labels, positions
 from ..limits import check_whole
-from .conversion import Tables, as_distributions, normalise, scale_factors, topic_ids, unlabelled
-from .mixture import Mixture
+from .conversion import Tables, as_distributions, as_profiles, normalise, scale_factors, topic_ids, unlabelled
+from .correction import Correction
+from .depth_cap import capped_weights
+from .mixture import Mixture, mixtures
 from .notebook import html_summary
+from .record import FitRecord
 
 DEFAULT_PSEUDO_COUNT = 0.1
-
-
-@dataclass(frozen=True, eq=False)
-class Run:
-    """One restart of a fit."""
-
-    restart: int
-    topics: pd.DataFrame  # topics × features
-    objective: float  # log posterior per count
-    passes: int
-    converged: bool  # False for a start that hit its cap
-    best: bool  # whether the model is this run
-
-
-@dataclass(frozen=True, eq=False)
-class FitRecord:
-    """How topicbraid fitted a model."""
-
-    alpha: float
-    eta: float
-    rng: int
-    layer: str | None
-    estimated: bool  # whether the counts held fractional values
-    runs: tuple[Run, ...]
-    dropped_samples: tuple[str, ...]
-    frequencies: np.ndarray | None = None  # each feature's share of the counts
-
-    @property
-    def best(self) -> Run:
-        return next(run for run in self.runs if run.best)
 
 
 class TopicModel:
@@ -113,6 +86,21 @@ class TopicModel:
         return cls(*scale_factors(loadings, factors), samples=samples, features=features)
 
     @classmethod
+    def from_topics(cls, profiles: pd.DataFrame | np.ndarray, *, features: pd.DataFrame | None = None) -> Self:
+        """A model with topics and no samples, for `project`, `match` and transport.
+
+        Parameters
+        ----------
+        profiles : DataFrame or array of shape (k, n_features)
+            A row for each topic or cell type: probabilities, log-probabilities, counts or mean expression, but not
+            logged expression. Each row is divided by its sum.
+        features : DataFrame, optional
+            Annotations, such as gene symbols, indexed by label.
+        """
+        topics = as_profiles(profiles)
+        return cls(pd.DataFrame(np.empty((0, len(topics))), columns=topics.index), topics, features=features)
+
+    @classmethod
     def from_sklearn(cls, estimator: Any, counts: CountsLike, *, layer: str | None = None) -> Self:
         """Convert a fitted scikit-learn ``LatentDirichletAllocation`` or ``NMF``.
 
@@ -155,10 +143,10 @@ class TopicModel:
 
     @property
     def shares(self) -> pd.Series:
-        """Each topic's mean membership."""
-        return pd.Series(
-            self.memberships.to_numpy().mean(axis=0, dtype=np.float64), self.memberships.columns, name="share"
-        )
+        """Each topic's mean membership, or even shares for a model with no samples."""
+        values = self.memberships.to_numpy()
+        shares = values.mean(axis=0, dtype=np.float64) if len(values) else 1 / self.k
+        return pd.Series(shares, self.memberships.columns, name="share")
 
     @property
     def alpha(self) -> float:
@@ -189,6 +177,50 @@ class TopicModel:
         """Samples that were left out because they had no counts."""
         return list(self.record.dropped_samples) if self.record else []
 
+    @property
+    def shallow(self) -> np.ndarray:
+        """Which samples had too few counts to be compared with the others. None do where the depths are unknown."""
+        depths = self.record.depths if self.record else None
+        return np.zeros(len(self.memberships), bool) if depths is None else is_shallow(depths)
+
+    @property
+    def sample_weights(self) -> np.ndarray:
+        """How much each sample's counts weighed in the topics, under ``depth_cap``."""
+        if self.record is None or self.record.depths is None:
+            return np.ones(len(self.memberships))
+        return capped_weights(self.record.depths, self.record.depth_cap)
+
+    @property
+    def feature_weights(self) -> np.ndarray:
+        """How much each feature's counts weighed, under ``balance`` and ``correct``."""
+        weights = self.record.feature_weights if self.record else None
+        return np.ones(len(self.features)) if weights is None else weights
+
+    @property
+    def correction(self) -> Correction | None:
+        return self.record.correction if self.record else None
+
+    @property
+    def corrected(self) -> list[str]:
+        """The names of the columns that the fit was corrected for."""
+        return list(self.correction.columns) if self.correction else []
+
+    @property
+    def batches(self) -> pd.Series | None:
+        """Each sample's batch. None without ``correct``."""
+        if self.correction is None:
+            return None
+        labels = pd.Categorical.from_codes(self.correction.codes, pd.Index(self.correction.batches, dtype=object))
+        return pd.Series(labels, self.memberships.index, name=" / ".join(self.corrected))
+
+    @property
+    def batch_effects(self) -> pd.DataFrame | None:
+        """Batches × features: the log2 of each batch's factor for each feature. None without ``correct``."""
+        if self.correction is None:
+            return None
+        batches = pd.Index(self.correction.batches, dtype=object, name="batch")
+        return pd.DataFrame(np.log2(self.correction.factors, dtype=np.float64), batches, self.features.index)
+
     def require_topics(self, purpose: str) -> pd.DataFrame:
         if self.topics is None:
             raise InputError(f"This model has memberships but no topics, and {purpose} needs both.")
@@ -198,7 +230,8 @@ class TopicModel:
         """The expected proportions of the samples at these positions, as one `Mixture` for each batch among them."""
         topics = self.require_topics("working out expected counts").to_numpy()
         rows = np.arange(*rows.indices(len(self.memberships))) if isinstance(rows, slice) else np.asarray(rows)
-        yield Mixture(rows, np.arange(len(rows)), self.memberships.to_numpy()[rows], topics)
+        weights = self.record.feature_weights if self.record else None
+        return mixtures(rows, self.memberships.to_numpy()[rows], topics, weights, self.correction)
 
     def validate(self, counts: CountsLike, layer: str | None = None) -> Counts:
         """Validate any counts, by default from the layer that the model was fitted to, where they have it."""
@@ -209,6 +242,8 @@ class TopicModel:
 
     def match(self, counts: CountsLike, layer: str | None = None) -> Counts:
         """The counts of this model's samples and features, in the model's order."""
+        if self.memberships.empty:
+            raise InputError("This model has topics but no samples. Use project to place samples on its topics.")
         found = self.validate(counts, layer)
         places = {"wanted_by": "the model", "found_in": "the counts"}
         rows = positions(self.memberships.index, found.samples.index, "sample", **places)

@@ -13,12 +13,13 @@ import numpy as np
 import pandas as pd
 
 from .._errors import InputError
-from ..model import Ensemble, FitRecord, Run, TopicModel
+from ..model import Correction, Ensemble, FitRecord, Run, TopicModel
 from .atomic import replacing, writing_hdf5
 from .hdf5_values import read_frame, read_index, read_json, write_array, write_frame, write_json, write_values
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 ENSEMBLE_FILE = "ensemble.h5"
+_RECORD_ARRAYS = "frequencies", "support", "depths", "checksums", "feature_weights"
 
 
 def save(ensemble: Ensemble | TopicModel, path: str | os.PathLike[str]) -> None:
@@ -106,8 +107,8 @@ def write_models(file: h5py.File, models: Iterable[tuple[object, TopicModel]]) -
     parent = file.create_group("models", track_order=True)
     latest: dict[str, tuple[Any, h5py.Group]] = {}
 
-    def write_shared(group: h5py.Group, name: str, value: Any, write: Callable[..., None]) -> None:
-        """Models mostly have the same labels and annotations, so link to the previous model's where they do."""
+    def write_shared(group: h5py.Group, name: str, value: Any, write: Callable[..., Any]) -> None:
+        """Link to the previous model's labels, annotations and batches where they are the same."""
         if name in latest and _identical(latest[name][0], value):
             group[name] = latest[name][1]
         else:
@@ -125,12 +126,12 @@ def write_models(file: h5py.File, models: Iterable[tuple[object, TopicModel]]) -
             write_array(group, "topics", model.topics.to_numpy())
             write_shared(group, "feature_labels", model.topics.columns, write_values)
         if model.record is not None:
-            _write_record(group, model.record)
+            _write_record(group, model.record, write_shared)
 
 
 def read_models(file: h5py.File) -> list[TopicModel]:
     # Links to one object are equal, so what the models share is read once.
-    labels, frame = cache(read_index), cache(read_frame)
+    labels, frame, array = cache(read_index), cache(read_frame), cache(lambda dataset: dataset[()])
     models = []
     for group in map(file["models"].__getitem__, file["models"]):
         topic_labels = read_index(group["topic_labels"])
@@ -138,29 +139,37 @@ def read_models(file: h5py.File) -> list[TopicModel]:
         topics = record = None
         if "topics" in group:
             topics = pd.DataFrame(group["topics"][()], topic_labels, labels(group["feature_labels"]), copy=False)
-            record = _read_record(group, topics.columns) if "record" in group else None
+            record = _read_record(group, topics.columns, array) if "record" in group else None
         samples, features = frame(group["samples"]), frame(group["features"])
         models.append(TopicModel(memberships, topics, samples=samples, features=features, record=record))
     return models
 
 
-def _write_record(group: h5py.Group, record: FitRecord) -> None:
+def _write_record(group: h5py.Group, record: FitRecord, write_shared: Callable[..., None]) -> None:
     runs = [_fields(run) | {"topics": run.topics.index.tolist()} for run in record.runs]
     settings: dict[str, Any] = _fields(record) | {"runs": runs}
-    if (frequencies := settings.pop("frequencies")) is not None:
-        write_array(group, "frequencies", frequencies)
+    arrays = {name: settings.pop(name) for name in _RECORD_ARRAYS}
+    if (correction := record.correction) is not None:
+        settings["correction"] = {"columns": correction.columns, "batches": correction.batches}
+        arrays |= {"batch_codes": correction.codes, "batch_factors": correction.factors}
     write_json(group, "record", settings)
+    for name, array in arrays.items():
+        if array is not None:
+            write_shared(group, name, array, write_array)
     for position, run in enumerate(record.runs):
         write_array(group, f"runs/{position}", run.topics.to_numpy())
 
 
-def _read_record(group: h5py.Group, feature_labels: pd.Index) -> FitRecord:
+def _read_record(group: h5py.Group, feature_labels: pd.Index, array: Callable[..., np.ndarray]) -> FitRecord:
     record, runs = read_json(group, "record"), []
     for position, run in enumerate(record["runs"]):
         topic_labels = pd.Index(run["topics"], dtype=object)
         topics = pd.DataFrame(group[f"runs/{position}"][()], topic_labels, feature_labels, copy=False)
         runs.append(Run(**run | {"topics": topics}))
-    record["frequencies"] = group["frequencies"][()] if "frequencies" in group else None
+    record |= {name: array(group[name]) for name in _RECORD_ARRAYS if name in group}
+    if correction := record.get("correction"):
+        labels = tuple(correction["columns"]), tuple(correction["batches"])
+        record["correction"] = Correction(*labels, array(group["batch_codes"]), array(group["batch_factors"]))
     return FitRecord(**record | {"runs": tuple(runs), "dropped_samples": tuple(record["dropped_samples"])})
 
 
@@ -169,6 +178,8 @@ def _fields(instance: FitRecord | Run) -> dict[str, Any]:
 
 
 def _identical(first: Any, second: Any) -> bool:
+    if isinstance(first, np.ndarray):
+        return np.array_equal(first, second)
     if isinstance(first, pd.Index):
         return bool(first.identical(second))
     return first is second or bool(first.equals(second) and first.index.identical(second.index))

@@ -4,6 +4,7 @@ Every task is a pure function of earlier tasks, so the scheduler can work out ag
 """
 
 import copy
+import importlib
 from collections.abc import Callable
 from operator import itemgetter
 from typing import Any
@@ -11,11 +12,31 @@ from typing import Any
 import dask
 import numpy as np
 
-from ...counts import DaskSource
-from ..count_blocks import Table
-from ..kernels.packing import Packed, aligned_zeros, pack
+from ... import __version__
+from ..._errors import InputError
+from ..count_blocks import Table, WeightedCounts
+from ..kernels.packing import Packed, Weights, aligned_zeros, pack
 from ..search.sketch import Pilot
 from .local import Block
+
+
+def check_cluster(client: Any) -> None:
+    """Refuse a scheduler or a worker that lacks this version of topicbraid, as it would fail or fit differently."""
+
+    def version() -> str | None:  # a local function is sent whole, so it can run where topicbraid is missing
+        try:
+            return importlib.import_module("topicbraid").__version__
+        except ImportError:
+            return None
+
+    found = {"the scheduler": client.run_on_scheduler(version)}
+    found |= {f"the worker {address}": own for address, own in client.run(version, on_error="ignore").items()}
+    for place, own in found.items():
+        if own != __version__:
+            raise InputError(
+                f"On the Dask cluster, {place} has {f'topicbraid {own}' if own else 'no topicbraid'}. Install version "
+                f"{__version__} for the scheduler and every worker."
+            )
 
 
 def remote_runner(client: Any, pilot: Pilot) -> Callable[..., Any]:
@@ -28,24 +49,24 @@ def remote_runner(client: Any, pilot: Pilot) -> Callable[..., Any]:
 class DaskBackend:
     """Packs the counts on the workers once, for every fit."""
 
-    def __init__(self, client: Any, source: DaskSource, spans: list[slice], places: np.ndarray) -> None:
-        self.client, shared = client, dask.delayed(places)
-        self.parts = client.compute([dask.delayed(_pack)(source.deferred(span), shared) for span in spans])
+    def __init__(self, client: Any, weighted: WeightedCounts, spans: list[slice]) -> None:
+        source, (by_row, batches, by_batch) = weighted.counts.source, weighted.weighting.weights()
+        self.client, shared = client, (dask.delayed(by_batch), dask.delayed(weighted.places))
+        tasks = [dask.delayed(_pack)(source.deferred(span), by_row[span], batches[span], *shared) for span in spans]
+        self.parts = client.compute(tasks)
 
     def rows(self, table: Table, memberships: np.ndarray, alpha: float) -> "RemoteRows":
-        return RemoteRows(self.client, self.parts, table.spans, memberships, alpha)
+        # A uniform start is a broadcast of one row, and only that row need be sent.
+        own = [memberships[:1] if memberships.strides[0] == 0 else memberships[span] for span in table.spans]
+        alphas = [alpha * table.sample_weights[span] for span in table.spans]
+        return RemoteRows(self.client, self.client.map(_begin, self.parts, own, alphas, pure=False))
 
 
 class RemoteRows:
     """Blocks that stay on the workers. A pass sends them the topics, and gets back their statistics."""
 
-    def __init__(
-        self, client: Any, parts: list[Any], spans: list[slice], memberships: np.ndarray, alpha: float
-    ) -> None:
-        self.client, self.accepted = client, False
-        # A uniform start is a broadcast of one row, and only that row need be sent.
-        own = [memberships[:1] if memberships.strides[0] == 0 else memberships[span] for span in spans]
-        self.results = client.map(_begin, parts, own, alpha=alpha, pure=False)
+    def __init__(self, client: Any, results: list[Any]) -> None:
+        self.client, self.results, self.accepted = client, results, False
 
     def _advance(self, function: Callable[..., Any], *arguments: Any) -> None:
         sent = self.client.submit(copy.copy, (self.accepted, *arguments), pure=False)
@@ -78,16 +99,14 @@ class RemoteRows:
 Result = tuple[tuple[np.ndarray, ...], Block, Any]
 
 
-def _pack(matrix: Any, places: np.ndarray) -> tuple[np.ndarray, ...]:
-    return tuple(pack(matrix, places))
+def _pack(
+    matrix: Any, by_row: np.ndarray, batches: np.ndarray, by_batch: np.ndarray, places: np.ndarray
+) -> tuple[np.ndarray, ...]:
+    return tuple(pack(matrix, places, Weights(by_row, batches, by_batch)))
 
 
-def _begin(part: tuple[np.ndarray, ...], memberships: np.ndarray, alpha: float) -> Result:
-    return (
-        part,
-        Block(Packed(*part), np.broadcast_to(memberships, (len(part[0]) - 1, memberships.shape[1])), alpha),
-        None,
-    )
+def _begin(part: tuple[np.ndarray, ...], memberships: np.ndarray, alphas: np.ndarray) -> Result:
+    return part, Block(Packed(*part), np.broadcast_to(memberships, (len(alphas), memberships.shape[1])), alphas), None
 
 
 def _successor(result: Result, accepted: bool) -> Block:

@@ -17,8 +17,8 @@ MAX_SETTLING_STEPS = 2000
 class Block:
     """Some rows' counts, with their current and previous memberships, from which the momentum comes."""
 
-    def __init__(self, part: Packed | Callable[[], Packed], memberships: np.ndarray, alpha: float) -> None:
-        self.part, self.alpha, self.k = part, float(alpha), memberships.shape[1]
+    def __init__(self, part: Packed | Callable[[], Packed], memberships: np.ndarray, alphas: np.ndarray) -> None:
+        self.part, self.alphas, self.k = part, alphas, memberships.shape[1]
         self.now = to_logs(memberships)
         self.before = self.now.copy()
         self.work = workspace(self.k)
@@ -34,14 +34,14 @@ class Block:
         return self.part if isinstance(self.part, Packed) else self.part()
 
     def step(self, weights: np.ndarray, scale: np.ndarray, momentum: float, statistics: np.ndarray) -> float:
-        state = self.now, self.before, momentum, self.alpha
+        state = self.now, self.before, momentum, self.alphas
         return step_rows(self._counts(), weights, scale, *state, statistics, *self.work)
 
     def accept(self) -> None:
         self.now, self.before = self.before, self.now
 
     def settle(self, weights: np.ndarray, scale: np.ndarray, tolerance: float) -> None:
-        state = self.now, self.before, self.alpha
+        state = self.now, self.before, self.alphas
         settle_rows(self._counts(), weights, scale, *state, tolerance, MAX_SETTLING_STEPS, *self.work)
 
     def memberships(self) -> np.ndarray:
@@ -57,12 +57,15 @@ class LocalBackend:
         return LocalRows(table, memberships, alpha, self.threads)
 
 
+SERIAL = LocalBackend()
+
+
 class LocalRows:
     """Blocks in this process. Their statistics are summed in order, so the number of threads changes nothing."""
 
     def __init__(self, table: Table, memberships: np.ndarray, alpha: float, threads: int) -> None:
         pairs = zip(table.parts, table.spans, strict=True)
-        self.blocks = [Block(part, memberships[span], alpha) for part, span in pairs]
+        self.blocks = [Block(part, memberships[span], alpha * table.sample_weights[span]) for part, span in pairs]
         self.threads = min(threads, len(self.blocks))
 
     def step(self, weights: np.ndarray, scale: np.ndarray, momentum: float, statistics: np.ndarray) -> float:

@@ -135,7 +135,7 @@ def step_rows(
     now: np.ndarray,
     before: np.ndarray,
     momentum: float,
-    alpha: float,
+    alphas: np.ndarray,
     statistics: np.ndarray,
     work: Work,
     vectors: tuple[int, ...],
@@ -149,6 +149,7 @@ def step_rows(
     mix, gain, _, _ = work
     objective = 0.0
     for i in range(len(now)):
+        alpha = item(alphas, i)
         objective += alpha * _mix_row(now, before, i, momentum, scale, work, width)
         objective += _visit_row(rows, i, weights, work, width, statistics)
         for c in range(0, width, LANES):
@@ -163,7 +164,7 @@ def settle_rows(
     scale: np.ndarray,
     now: np.ndarray,
     before: np.ndarray,
-    alpha: float,
+    alphas: np.ndarray,
     tolerance: float,
     max_steps: int,
     work: Work,
@@ -173,7 +174,7 @@ def settle_rows(
     width = LANES * len(vectors) if len(vectors) else len(scale)
     mix, gain, live, _ = work
     for i in range(len(now)):
-        streak = 0
+        streak, alpha = 0, item(alphas, i)
         for _step in range(max_steps):
             momentum = streak / (streak + 2)
             _mix_row(now, before, i, momentum, scale, work, width)
@@ -261,16 +262,20 @@ def pack_rows(
     indices: np.ndarray,
     values: np.ndarray,
     renumbered: np.ndarray,
+    weights: tuple[np.ndarray, np.ndarray, np.ndarray],
     new_indptr: np.ndarray,
     new_indices: np.ndarray,
     new_values: np.ndarray,
 ) -> None:
-    """Copy rows into arrays in which each row is padded to a multiple of 8, renumbering the features."""
+    """Copy rows into arrays in which each row is padded to a multiple of 8, renumbering and weighing the counts."""
+    by_row, batches, by_batch = weights
     for i in range(len(indptr) - 1):
-        start, size = indptr[i], indptr[i + 1] - indptr[i]
+        start, size, first_weight = indptr[i], indptr[i + 1] - indptr[i], batches[i] * by_batch.shape[1]
         row_indices, row_values = new_indices[new_indptr[i] :], new_values[new_indptr[i] :]
         for j in range(size):
-            row_indices[j], row_values[j] = item(renumbered, item(indices, start + j)), item(values, start + j)
+            column = item(indices, start + j)
+            row_indices[j] = item(renumbered, column)
+            row_values[j] = item(values, start + j) * item(by_batch, first_weight + column) * item(by_row, i)
         # Padding repeats the row's own features, which are in cache, with no counts.
         for j in range(size, new_indptr[i + 1] - new_indptr[i]):
             row_indices[j], row_values[j] = row_indices[j - size], 0

@@ -21,6 +21,20 @@ class Packed(NamedTuple):
     values: np.ndarray
 
 
+class Weights(NamedTuple):
+    """The count in row i and column g is multiplied by ``by_row[i] * by_batch[batches[i], g]``."""
+
+    by_row: np.ndarray
+    batches: np.ndarray
+    by_batch: np.ndarray
+
+    def apply(self, matrix: sparse.csr_array) -> sparse.csr_array:
+        lengths = np.diff(matrix.indptr)
+        weights = self.by_batch.take(np.repeat(self.batches * self.by_batch.shape[1], lengths) + matrix.indices)
+        values = matrix.data * np.repeat(self.by_row, lengths) * weights
+        return sparse.csr_array((values, matrix.indices, matrix.indptr), matrix.shape)
+
+
 def padded(size: int) -> int:
     return -(-size // LANES) * LANES
 
@@ -48,23 +62,34 @@ def workspace(k: int) -> tuple[Work, tuple[int, ...]]:
 
 def plain_indices(matrix: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
     """Row pointers and column indices in the only types for which kernels are compiled."""
-    return np.require(matrix.indptr, np.int64, ["C", "W"]), np.require(matrix.indices, np.int32, ["C", "W"])
+    return _plain(matrix.indptr, np.int64), _plain(matrix.indices, np.int32)
 
 
-def pack(matrix: sparse.csr_array, renumbered: np.ndarray | None = None) -> Packed:
+def pack(matrix: sparse.csr_array, renumbered: np.ndarray | None = None, weights: Weights | None = None) -> Packed:
     """``renumbered`` gives each column's row in the topics."""
     indptr, indices = plain_indices(matrix)
     new_indptr = np.concatenate([[0], np.cumsum(-(-np.diff(indptr) // LANES) * LANES)])
     packed = Packed(new_indptr, np.empty(new_indptr[-1], np.uint32), np.empty(new_indptr[-1], np.float32))
     renumbered = np.arange(matrix.shape[1]) if renumbered is None else renumbered
-    pack_rows(indptr, indices, np.require(matrix.data, np.float32, ["C", "W"]), renumbered.astype(np.uint32), *packed)
+    by_row, batches, by_batch = weights or (
+        np.ones(matrix.shape[0]),
+        np.zeros(matrix.shape[0]),
+        np.ones((1, matrix.shape[1])),
+    )
+    typed = _plain(by_row, np.float32), _plain(batches, np.int64), _plain(by_batch, np.float32)
+    pack_rows(indptr, indices, _plain(matrix.data, np.float32), _plain(renumbered, np.uint32), typed, *packed)
     return packed
+
+
+def _plain(array: np.ndarray, dtype: type) -> np.ndarray:
+    """Numba would compile a kernel again for an array that is read-only or not contiguous."""
+    return np.require(array, dtype, ["C", "W"])
 
 
 def to_logs(counts: np.ndarray) -> np.ndarray:
     """Expected counts, with topics in columns, as padded logarithms."""
     logs = aligned_zeros(len(counts), padded(counts.shape[1]))
-    fill_logs(np.require(counts, np.float32, ["C", "W"]), logs)
+    fill_logs(_plain(counts, np.float32), logs)
     return logs
 
 

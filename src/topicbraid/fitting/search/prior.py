@@ -2,12 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from scipy import sparse
 
+from ...counts import Counts
+from ...counts.row_sources import wrap_csr
 from ...model.topic_model import DEFAULT_PSEUDO_COUNT
-from ..count_blocks import HeldTable, hold
+from ..count_blocks import HeldTable, WeightedCounts
 from ..fit_options import FitOptions
 from ..inference import probabilities
 from ..kernels.packing import normalised
@@ -30,25 +33,41 @@ class Priors:
         return cls(*(DEFAULT_PSEUDO_COUNT if one is None else float(one) for one in (options.alpha, options.eta)))
 
 
-def worth_learning(table: HeldTable, k: int, options: FitOptions) -> list[str]:
+def worth_learning(counts: Counts, k: int, options: FitOptions) -> list[str]:
     """The pseudo-counts that were not given, and whose parameters have few counts each."""
-    sizes = {"alpha": len(table.depths), "eta": len(table.totals)}
-    return [name for name in WALKS if getattr(options, name) is None and table.total < FEW_COUNTS * k * sizes[name]]
+    sizes, total = {"alpha": counts.shape[0], "eta": np.count_nonzero(counts.totals)}, counts.totals.sum()
+    return [name for name in WALKS if getattr(options, name) is None and total < FEW_COUNTS * k * sizes[name]]
+
+
+@dataclass(frozen=True, eq=False)
+class Withheld:
+    """The pilot's counts, split at random into a table to fit and a matrix to predict."""
+
+    training: HeldTable
+    test: sparse.csr_array
+
+    @classmethod
+    def of(cls, weighted: WeightedCounts, matrix: sparse.csr_array, rows: np.ndarray, rng: np.random.Generator) -> Self:
+        test = rng.binomial(matrix.data.astype(np.int64), WITHHELD_SHARE)
+        if (test == matrix.data).all():  # a table of a few counts can lose them all
+            test[:] = 0
+        training = weighted.held(wrap_csr(matrix.data - test, matrix.indices, matrix.indptr, matrix.shape[1]), rows)
+        # A feature with no counts has no weight in a model, so it cannot be scored.
+        scored = np.flatnonzero((test > 0) & (training.totals[weighted.places[matrix.indices]] > 0))
+        raw = sparse.csr_array(
+            (test[scored], matrix.indices[scored], np.searchsorted(scored, matrix.indptr)), matrix.shape
+        )
+        return cls(training, weighted.weighting.apply(raw, rows)[:, weighted.order])
 
 
 def learn_priors(
-    table: HeldTable,
-    start: State,
-    priors: Priors,
-    names: list[str],
-    climb: Callable[[HeldTable, State, Priors], State],
-    rng: np.random.Generator,
+    withheld: Withheld, start: State, priors: Priors, names: list[str], climb: Callable[[State, Priors], State]
 ) -> tuple[Priors, State]:
     """Walk each named pseudo-count in turn while the prediction improves. Give the best, and the fit made with them."""
-    training, test = _withhold(table, rng)
+    test = withheld.test
 
     def attempt(priors: Priors, state: State) -> tuple[float, State]:
-        state = climb(training, state, priors)
+        state = climb(state, priors)
         p = probabilities(test, normalised(state.memberships), normalised(state.topics.T))
         return float((test.data * np.log(p)).sum()), state
 
@@ -63,16 +82,3 @@ def learn_priors(
                     break
                 priors, (score, state) = other, trial
     return priors, state
-
-
-def _withhold(table: HeldTable, rng: np.random.Generator) -> tuple[HeldTable, sparse.csr_array]:
-    indptr, indices, values = table.packed
-    withheld = rng.binomial(values.astype(np.int64), WITHHELD_SHARE).astype(np.float32)
-    totals = np.bincount(indices, values - withheld, len(table.totals))
-    if not totals.any():  # a table of a few counts can lose them all
-        return table, sparse.csr_array((len(table.depths), len(totals)))
-    training = hold(table.packed._replace(values=values - withheld), table.depths, totals, table.pooled)
-    # A feature with no counts has no weight in a model, so it cannot be scored.
-    scored = np.flatnonzero((withheld > 0) & (totals[indices] > 0))
-    arrays = withheld[scored], indices[scored].astype(np.int32), np.searchsorted(scored, indptr)
-    return training, sparse.csr_array(arrays, (len(table.depths), len(totals)))

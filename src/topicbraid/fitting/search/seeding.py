@@ -37,7 +37,7 @@ def _draw_centres(
             i, overlap = candidates[t], np.float32(0)
             for j in range(indptr[i], indptr[i + 1]):
                 overlap += np.sqrt(item(values, j)) * item(centre, item(indices, j))
-            distances[t] = min(distances[t], max(1 - overlap / np.sqrt(depths[i]), 1e-9))
+            distances[t] = min(distances[t], max(1 - overlap / np.sqrt(depths[i] + 1e-30), 1e-9))
 
 
 def seed(table: HeldTable, k: int, rng: np.random.Generator) -> State:

@@ -6,8 +6,9 @@ import numpy as np
 from scipy import sparse
 
 from ...counts import cut_rows
-from ..count_blocks import SMALLEST_BLOCK, HeldTable, hold
+from ..count_blocks import SMALLEST_BLOCK, HeldTable, hold_packed
 from ..kernels.packing import Packed, pack
+from .prior import Withheld
 
 # The commonest 2,000 features keep their own columns, or as many more or fewer as hold 85% to 99.5% of the counts.
 USUAL_FEATURES, LEAST_SHARE, MOST_SHARE = 2000, 0.85, 0.995
@@ -21,20 +22,16 @@ class Pilot:
 
     table: HeldTable
     sketch: HeldTable
+    withheld: Withheld | None  # set where a prior is to be learnt
 
     @classmethod
-    def of(cls, table: HeldTable, rng: np.random.Generator) -> "Pilot":
-        n_features = len(table.totals)
+    def of(cls, table: HeldTable, rng: np.random.Generator, withheld: Withheld | None = None) -> "Pilot":
         fewest, most = np.searchsorted(np.cumsum(table.totals) / table.total, [LEAST_SHARE, MOST_SHARE]) + 1
-        n_kept = min(int(np.clip(USUAL_FEATURES, fewest, most)), n_features - 1)
-        threshold, pieces, totals = _threshold(table, n_kept, rng), [], np.zeros(n_kept + 1)
-        for span in cut_rows(np.diff(table.packed.indptr), SMALLEST_BLOCK):
-            piece = _pool(table.packed, span, n_kept)
-            pieces.append(_thin(piece, threshold * table.depths[span], rng) if threshold else piece)
-            totals += np.bincount(pieces[-1].indices, pieces[-1].data, n_kept + 1)
-        matrix = sparse.vstack(pieces, format="csr")
-        del pieces
-        return cls(table, hold(pack(matrix), table.depths, totals, np.append(np.ones(n_kept), n_features - n_kept)))
+        n_kept = min(int(np.clip(USUAL_FEATURES, fewest, most)), len(table.totals) - 1)
+        spans = cut_rows(np.diff(table.packed.indptr), SMALLEST_BLOCK)
+        matrix = thin(sparse.vstack([_pool(table.packed, span, n_kept) for span in spans], format="csr"), rng)
+        pooled = np.append(table.pooled[:n_kept], table.pooled[n_kept:].sum())
+        return cls(table, hold_packed(pack(matrix), pooled, table.sample_weights), withheld)
 
     def lower(self, topics: np.ndarray) -> np.ndarray:
         """Topics from the table, over the sketch's columns."""
@@ -56,6 +53,20 @@ def _pool(packed: Packed, span: slice, n_kept: int) -> sparse.csr_array:
     kept = sparse.csr_array((values[common], indices[common].astype(np.int32), starts), (len(starts) - 1, n_kept))
     rare = np.add.reduceat(np.where(indices < n_kept, 0, values), indptr[:-1])
     return sparse.hstack([kept, sparse.csr_array(rare[:, None])], format="csr")
+
+
+def thin(matrix: sparse.csr_array, rng: np.random.Generator) -> sparse.csr_array:
+    """Round the smallest values at random, where that saves many non-zeros.
+
+    Deep samples hold most of their counts in a few of their non-zeros, and shallow ones do not.
+    """
+    depths = matrix.sum(axis=1)
+    places = np.sort(rng.integers(matrix.nnz, size=min(matrix.nnz, 20_000)))
+    shares = np.sort(matrix.data[places] / depths[np.searchsorted(matrix.indptr, places, side="right") - 1])
+    threshold = shares[np.searchsorted(np.cumsum(shares), THINNED_SHARE * shares.sum())]
+    if np.minimum(shares / threshold, 1).mean() >= WORTH_THINNING:
+        return matrix
+    return _thin(matrix, threshold * depths, rng)
 
 
 def _threshold(table: HeldTable, n_kept: int, rng: np.random.Generator) -> float:

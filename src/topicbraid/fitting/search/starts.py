@@ -9,7 +9,7 @@ from ..count_blocks import Table
 from ..fit_options import FitOptions
 from ..optimiser import Ascent, State
 from .merging import merge_down
-from .prior import Priors, learn_priors, worth_learning
+from .prior import Priors, learn_priors
 from .seeding import seed
 from .sketch import Pilot
 
@@ -58,18 +58,16 @@ class Search:
         return replace(lifted, converged=state.converged)
 
 
-def begin(pilot: Pilot, k: int, options: FitOptions, backend: Backend) -> tuple[Search, State]:
+def begin(pilot: Pilot, search: Search, to_learn: list[str]) -> tuple[Priors, State]:
     """Seed the first start, and learn on it the priors that every start then shares."""
-    search = Search(k, options, Priors.given(options), backend)
-    rng, names = search.rng(0), worth_learning(pilot.table, k, options)
-    if not names:
-        return search, seed(pilot.sketch, k, rng)
+    if not to_learn or (withheld := pilot.withheld) is None:
+        return search.priors, seed(pilot.sketch, search.k, search.rng(0))
 
-    def climb(table: Table, state: State, priors: Priors) -> State:
-        return replace(search, priors=priors).climb(table, state, PRIOR_PASSES, PRIOR_TOLERANCE)
+    def climb(state: State, priors: Priors) -> State:
+        return replace(search, priors=priors).climb(withheld.training, state, PRIOR_PASSES, PRIOR_TOLERANCE)
 
-    priors, state = learn_priors(pilot.table, seed(pilot.table, k, rng), search.priors, names, climb, rng)
-    return replace(search, priors=priors), replace(state, topics=pilot.lower(state.topics))
+    priors, state = learn_priors(withheld, seed(pilot.table, search.k, search.rng(0)), search.priors, to_learn, climb)
+    return priors, replace(state, topics=pilot.lower(state.topics))
 
 
 def run_start(pilot: Pilot, search: Search, restart: int, begun: State | None) -> State:

@@ -10,7 +10,7 @@ from ..._errors import InputError, examples
 from ...features.matching import feature_places
 from ...limits import MAX_K
 from ...model import topic_ids
-from ...model.conversion import _non_negative, proportional, unlabelled
+from ...model.conversion import non_negative, proportional, unlabelled
 from ..files import PathLike, existing, kind_of
 from ..known_names import are_features, names_features
 from ..table.sheet import read_table
@@ -32,7 +32,7 @@ def read_profiles(path: PathLike, features: pd.DataFrame | None = None) -> pd.Da
     cells = read_table(path)
     long = from_long(cells, path)
     try:
-        table = _non_negative(table_numbers(cells, path) if long is None else long, "profiles")
+        table = non_negative(table_numbers(cells, path) if long is None else long, "profiles")
     except InputError as error:
         raise InputError(str(error) if path.name in str(error) else f"{path.name}: {error}") from None
     if table.empty:

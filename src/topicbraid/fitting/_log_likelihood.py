@@ -1,0 +1,76 @@
+"""How well a model predicts counts."""
+
+import numpy as np
+import pandas as pd
+
+from .._errors import InputError
+from ..counts import Counts, CountsLike
+from ..labels import positions
+from ..model import TopicModel, check_model
+from ._project import Projection
+from .inference import mixture_probabilities, model_probabilities
+
+CLEARLY_WORSE = 0.05  # nats a count
+
+
+def log_likelihood(
+    model: TopicModel, counts: CountsLike, *, new: bool | None = None, layer: str | None = None
+) -> float:
+    """The mean log-probability per count, in nats, batch factors included.
+
+    Parameters
+    ----------
+    model : TopicModel
+    counts : AnnData, DataFrame or array
+        Training or held-out counts of the model's samples, which are scored under the model's own memberships. A count
+        in a feature with no weight in any topic then gives ``-inf``. Or new samples, which are first placed as in
+        `project`, and scored on the counts that it uses.
+    new : bool, optional
+        Whether the samples are new. By default they are the model's own if the counts have all of its samples' labels,
+        or no others. Row numbers stand as labels only where there are as many rows as in the model.
+    layer : str, optional
+        AnnData layer to read. By default, the one that the model was fitted to.
+    """
+    check_model(model)
+    model.require_topics("the likelihood")
+    found = model.validate(counts, layer)
+    labels, fitted = found.samples.index, model.memberships.index
+    numbered = labels.equals(pd.RangeIndex(len(labels)).map(str))
+    known = labels.isin([*fitted, *model.dropped_samples])
+    if new is None and numbered:
+        are_own = known.all() and len(labels) == len(fitted) + len(model.dropped_samples)
+    else:
+        are_own = not fitted.empty and (known.all() or fitted.isin(labels).all()) if new is None else not new
+    if not are_own:
+        return _of_new_samples(model, found)
+    score, ignoring_samples = _of_own_samples(model, found)
+    if new is None and numbered and score < ignoring_samples - CLEARLY_WORSE:
+        raise InputError(
+            "These counts have no labels, and their rows do not look like the model's samples. Pass new=True for "
+            "other samples, or new=False for other counts of the same samples in the same order."
+        )
+    return score
+
+
+def _of_own_samples(model: TopicModel, counts: Counts) -> tuple[float, float]:
+    """The score under each sample's memberships, and under the mean of them."""
+    rows = model.memberships.index.get_indexer(counts.samples.index)
+    columns = positions(
+        model.features.index, counts.features.index, "feature", wanted_by="the model", found_in="the counts"
+    )
+    if not (rows >= 0).any():
+        raise InputError("None of these samples is in the model. Pass new=True to place them first.")
+    counts, rows = counts.select(rows >= 0, columns), rows[rows >= 0]
+    overall, seen = model.shares.to_numpy() @ model.require_topics("the likelihood").to_numpy(), counts.totals > 0
+    with np.errstate(divide="ignore"):
+        parts = [chunk.data @ np.log(model_probabilities(model, chunk, rows[span])) for span, chunk in counts.chunks()]
+        return float(sum(parts) / counts.depths.sum()), float(counts.frequencies[seen] @ np.log(overall[seen]))
+
+
+def _of_new_samples(model: TopicModel, counts: Counts) -> float:
+    projection, score, total = Projection(model, counts), 0.0, 0.0
+    for span, chunk in counts.chunks():
+        matrix = projection.relabel(chunk)
+        mixtures = projection.mixtures(projection.memberships(matrix, span), span)
+        score, total = score + matrix.data @ np.log(mixture_probabilities(matrix, mixtures)), total + matrix.sum()
+    return float(score / total)
