@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import topicbraid as tb
+from topicbraid.counts.record import file_key
 from topicbraid.features.taxonomy import feature_labels
 
 DATES = pd.to_datetime(["2024-01-31", "2024-02-01", "2023-12-05"]).tolist()
@@ -167,3 +168,86 @@ def test_numbered_samples_may_be_listed_in_part(tmp_path):
     (tmp_path / "m.csv").write_text(",arm\n1,a\n2,b\n3,c\n")
     with pytest.warns(UserWarning, match="1 sample of the counts had no row"):
         assert tb.read(tmp_path / "a.csv", metadata=tmp_path / "m.csv").obs["arm"].tolist()[:2] == ["b", "c"]
+
+
+def test_sodium_is_a_level(column):
+    assert column(["Na", "K", "NA"]).tolist() == ["Na", "K", np.nan]
+
+
+@pytest.mark.parametrize("name", ["target", "term", "tx", "ASVs"])
+def test_numbers_about_samples_under_a_heading_for_features(column, name):
+    assert column(["1", "0", "3"], name).tolist() == [1, 0, 3]
+
+
+def test_qiime_directives_are_obeyed(read):
+    adata = read(
+        metadata="id\tsite\tph\tregion\trun\tconc\n#q2:types\tcategorical\tnumeric\t\tnumeric\tnumeric\n"
+        "#q2:missing\tINSDC:missing\tINSDC:missing\tno-missing\t\tblank\n"
+        "a\tgut\t6.5\tNA\t01\t1.5\nb\tmissing\trestricted access\tEurope\t02\t1.50\nc\tnot applicable\t7\tAsia\t04\t\n"
+    )
+    expected = {"site": ["gut", np.nan, np.nan], "ph": [6.5, np.nan, 7], "region": ["NA", "Europe", "Asia"]}
+    np.testing.assert_equal(adata.obs.to_dict("list"), expected | {"run": [1, 2, 4], "conc": [1.5, 1.5, np.nan]})
+    assert adata.uns["topicbraid"]["numeric"] == ["ph", "run", "conc"]
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [("#q2:types\tnumeric\na\tlow", "'v' is declared numeric.*'low'"), ("#q2:types\tnumber\na\t1", "no #q2:types")],
+)
+def test_qiime_directives_that_cannot_be_obeyed(read, rows, message):
+    with pytest.raises(tb.InputError, match=message):
+        read(metadata=f"id\tv\n{rows}\n")
+
+
+@pytest.mark.parametrize("source", ["file", "frame", "h5ad"])
+def test_declared_types(read, tmp_path, source):
+    adata = read(metadata="id,site,batch\na,10,3\nb,2,1\nc,1,\n")
+    adata.write_h5ad(tmp_path / "a.h5ad")
+    path, metadata = {"file": ("path", tmp_path / "metadata"), "frame": ("path", adata.obs)}.get(
+        source, ("a.h5ad", None)
+    )
+    adata = tb.read(tmp_path / path, metadata=metadata, categorical=["Site"], numeric="batch")
+    assert adata.obs["site"].tolist() == ["10", "2", "1"] and adata.obs["site"].dtype == "category"
+    np.testing.assert_array_equal(adata.obs["batch"], [3, 1, np.nan])
+    adata.write_h5ad(tmp_path / "b.h5ad")
+    assert tb.read(tmp_path / "b.h5ad").uns["topicbraid"]["numeric"] == ["batch"]
+    assert "numeric" not in tb.read(tmp_path / "b.h5ad", categorical="batch").uns["topicbraid"]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"numeric": ["site"]}, "'site' is declared numeric.*'gut'"),
+        ({"categorical": ["arm"]}, "--categorical.*no column 'arm'"),
+        ({"categorical": ["site"], "numeric": ["Site"]}, "both categorical and numeric"),
+        ({"numeric": 3}, "a name or a list of names"),
+    ],
+)
+def test_declarations_that_cannot_hold(read, tmp_path, options, message):
+    read(metadata="id,site\na,gut\nb,gut\nc,1\n")
+    with pytest.raises(tb.InputError, match=message):
+        tb.read(tmp_path / "path", metadata=tmp_path / "metadata", **options)
+
+
+def test_every_file_read_is_remembered(read, tmp_path):
+    adata = read(metadata="id,v\na,1\nb,1\nc,1\n", taxonomy="id,Genus\nx,Dorea\n")
+    assert set(adata.uns["topicbraid"]["inputs"]) == set(map(file_key, tmp_path.iterdir()))
+
+
+@pytest.mark.parametrize(
+    ("counts", "tables"),
+    [
+        ("gene,A.1,X3B,C\nx,1,2,3\n", {"metadata": "id,v\nA-1,a\n3B,b\nC,c\n"}),
+        ("gene,A-1,3B,C\nx,1,2,3\n", {"metadata": "id,v\nA.1,a\nX3B,b\nC,c\n"}),
+        (",A.1,X3B\na,1,2\n", {"taxonomy": "Kingdom,Genus\nA-1,Bacteria,Dorea\n3B,Bacteria,Blautia\n"}),
+    ],
+)
+def test_labels_that_r_renamed(read, counts, tables):
+    with pytest.raises(tb.InputError, match=r"R has renamed.*'A.1' for 'A-1', 'X3B' for '3B'.*check.names"):
+        read(counts, **tables)
+
+
+def test_samples_in_that_the_metadata_contradicts(read, tmp_path):
+    read(",A,B\nt0,1,2\nt1,3,4\n", metadata="sample,g\nA,x\nB,y\n")
+    with pytest.raises(tb.InputError, match=r"names its columns.*--samples-in columns"):
+        tb.read(tmp_path / "path", metadata=tmp_path / "metadata", samples_in="rows")

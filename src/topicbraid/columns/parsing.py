@@ -12,8 +12,8 @@ from ..counts.record import Record
 from ..features.taxonomy import column_key
 from .numbers import MISSING, parse_numbers
 
-# Fewer spellings count as missing among words than among numbers: "none" and "unknown" may be groups.
-_BLANK = re.compile(r"|nan?|n/a|<na>|#[a-z/0]+[!?]|#n/a|missing:.*|not[ _](?:collected|provided)", re.IGNORECASE)
+# Fewer spellings count as missing among words than among numbers: "none", "unknown" and "Na" may be groups.
+_BLANK = re.compile(r"|NA|na|NaN|NAN|nan|(?i:n/a|<na>|#[a-z/0]+[!?]|#n/a|missing:.*|not[ _](?:collected|provided))")
 _NAMES_UNITS = re.compile(r"subject|patient|donor|participant|mouse|cage|batch|run|plate|lane|cluster|group")
 _NAMES_ID = re.compile(r"(?:^|[\W_])(?i:id)$|[a-z]I[Dd]$")
 _NAMES_TIME = re.compile(r"day|week|month|year|hour|time|visit|date|^age")
@@ -23,11 +23,21 @@ _ORDERS = ["%d %m", "%m %d", "%d %b", "%b %d", "%d %B", "%B %d"]
 _DATE_FORMATS = ["%Y %m %d", "%Y %b %d", *(f"{order} {year}" for year, order in product(["%Y", "%y"], _ORDERS))]
 
 
-def typed(texts: pd.Series, separator: str, record: Record, *, categorical: bool = False) -> pd.Series:
-    """The column as numbers or dates if all of it reads so in one way, and else as text."""
+def typed(
+    texts: pd.Series,
+    separator: str,
+    record: Record,
+    *,
+    categorical: bool = False,
+    missing: re.Pattern[str] | None = None,
+) -> pd.Series:
+    """The column as numbers or dates if all of it reads so in one way, and else as text.
+
+    ``missing`` matches the missing values, where the file declares them.
+    """
     name = str(texts.name)
     codes, distinct = pd.factorize(texts)
-    given = np.array([not MISSING.fullmatch(text) for text in distinct], dtype=bool)
+    given = np.array([not (missing or MISSING).fullmatch(text) for text in distinct], dtype=bool)
     if given.any() and not (categorical or _NAMES_UNITS.fullmatch(column_key(name)) or _NAMES_ID.search(name)):
         try:
             values = _numbers(list(distinct[given]), column_key(name), separator)
@@ -37,7 +47,27 @@ def typed(texts: pd.Series, separator: str, record: Record, *, categorical: bool
         else:
             if values is not None:
                 return values.set_axis(np.flatnonzero(given)).reindex(codes).set_axis(texts.index)
-    return packed(texts.map(_spellings(texts, record)))
+    return packed(texts.map(_spellings(texts, record, missing)))
+
+
+def as_numbers(texts: pd.Series, separator: str, missing: re.Pattern[str] | None = None) -> pd.Series:
+    """A column that was declared to hold numbers."""
+    given = [text for text in texts.unique() if not (MISSING.fullmatch(text) or (missing and missing.fullmatch(text)))]
+    try:
+        numbers = parse_numbers(given, _doubtful_marks(separator))
+        if not np.isfinite(numbers).all():
+            raise InputError(
+                f"it holds {examples(np.array(given)[~np.isfinite(numbers)])}. Correct or empty those cells."
+            )
+    except InputError as error:
+        raise InputError(f"The column {texts.name!r} is declared numeric, but {error}") from None
+    column = texts.map(pd.Series(numbers, given)).astype(float)
+    return column.astype(np.int64) if ((column % 1 == 0) & (column.abs() < 2**53)).all() else column
+
+
+def _doubtful_marks(separator: str) -> str:
+    """The marks that may be decimal marks or thousands separators in a file with this separator."""
+    return {";": ".,", ",": ""}.get(separator, ",")
 
 
 def packed(column: pd.Series) -> pd.Series:
@@ -49,7 +79,7 @@ def packed(column: pd.Series) -> pd.Series:
 def _numbers(distinct: list[str], key: str, separator: str) -> pd.Series | None:
     if all(text[:1].isalpha() for text in distinct[:50]):
         return None
-    numbers = parse_numbers(distinct, {";": ".,", ",": ""}.get(separator, ","))
+    numbers = parse_numbers(distinct, _doubtful_marks(separator))
     if (failed := np.isnan(numbers)).any():
         if 2 * failed.sum() < len(distinct):
             odd = examples(np.array(distinct)[failed])
@@ -97,10 +127,10 @@ def _dates(distinct: list[str]) -> pd.Series | None:
     return None if moments.hasnans else moments
 
 
-def _spellings(texts: pd.Series, record: Record) -> dict[str, str]:
+def _spellings(texts: pd.Series, record: Record, missing: re.Pattern[str] | None) -> dict[str, str]:
     """Map each text that is not blank to itself, or to the commonest spelling of the same word."""
     distinct = texts.value_counts().index.tolist()
-    spellings = {text: text for text in distinct if not _BLANK.fullmatch(text)}
+    spellings = {text: text for text in distinct if not (missing or _BLANK).fullmatch(text)}
     if "NA" in distinct and spellings and all(re.fullmatch("[A-Z]{2}", text) for text in spellings):
         spellings["NA"] = "NA"  # beside EU and AS, or other initials
     if len(distinct) == len(texts) > 1000:  # identifiers, not groups

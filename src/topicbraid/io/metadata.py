@@ -1,18 +1,19 @@
 """Sample metadata and taxonomy: read them from any table, and join them by label."""
 
+import re
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
 
 import pandas as pd
 from anndata.utils import make_index_unique
 
 from .._errors import InputError, examples
-from ..columns.parsing import packed, typed
+from ..columns.declared import Declared
+from ..columns.parsing import as_numbers, packed, typed
 from ..counts.record import Record, plural
 from ..features.taxonomy import RANKS, SYMBOL_COLUMNS, column_key, lineages, rank_columns, split_lineages
-from .files import PathLike
+from .files import PathLike, existing, kind_of
 from .known_names import is_row_counter, names_features, names_ids
 from .table.sheet import read_table
 
@@ -55,10 +56,27 @@ class Annotations:
             return _Match(at, 0 if off_by_one else found, cells, is_named=False)
         return _Match(at, found, cells, is_named=names_ids(name) or not (at or name))
 
+    def renamed_by_r(self, labels: Iterable[str]) -> dict[str, str]:
+        """Labels that would match but for R's ``make.names``, on either side: each as renamed, and as it was."""
+        at, found = self.key(labels)
+        wanted, listed = _normal(labels), self._labels(at if found else None)
+        ours, theirs = dict.fromkeys(wanted), dict.fromkeys(listed)
+        renamed = {}
+        for originals, others in (ours, theirs), (theirs, ours):
+            unmatched = {_r_name(label): label for label in originals if label not in others}
+            renamed |= {new: old for new, old in unmatched.items() if new in others and new not in originals}
+        return renamed
+
     @property
     def some_labels(self) -> str:
-        at = next((at for at, name in enumerate(self.table.columns) if names_ids(name)), 0)
-        return examples(label for label in self.table.iloc[:, at] if label and not label.startswith("#"))
+        return examples(self._labels(None))
+
+    def _labels(self, at: int | None) -> list[str]:
+        """One column's labels: by default, those of the column that is headed as labels are, or else the first."""
+        names = self.table.columns
+        if at is None:
+            at = next((at for at, name in enumerate(names) if names_ids(name) and name.capitalize() not in RANKS), 0)
+        return [label for label in _normal(self.table.iloc[:, at]) if label and not label.startswith("#")]
 
 
 @dataclass
@@ -71,18 +89,33 @@ class _Match:
 
 def read_annotations(source: PathLike | pd.DataFrame, what: str) -> Annotations:
     if isinstance(source, pd.DataFrame):
-        table = source.rename(columns=str)
-        if not isinstance(table.index, pd.RangeIndex) or not len(table.columns):
-            table = table.reset_index(names="", allow_duplicates=True)
-        return Annotations(table, f"the {what}", is_text=False)
-    table = read_table(source)
+        return Annotations(_index_as_column(source), f"the {what}", is_text=False)
+    path = existing(source)
+    name = f"the {what} in {path.name}"
+    if kind_of(path) == "rds":
+        from .rds import read_frame
+
+        frame = read_frame(path)
+        if isinstance(frame.index, pd.RangeIndex):  # R numbers rows from 1
+            frame = frame.set_axis((frame.index + 1).astype(str))
+        return Annotations(_index_as_column(frame), name, is_text=False)
+    table = read_table(path)
     if table.empty:
-        raise InputError(f"The {what} in {Path(source).name} has a header but no rows. Export it again.")
+        raise InputError(f"The {what} in {path.name} has a header but no rows. Export it again.")
     # RDP, Greengenes and QIIME 1 write taxonomy with no header.
     if any(name.count(";") > 1 or "__" in name for name in table.columns[1:2]) and what == "taxonomy":
         names = ["ID", "Taxon", "Confidence", *map(str, range(4, table.shape[1] + 1))][: table.shape[1]]
         table = _with_header(table, names)
-    return Annotations(table, f"the {what} in {Path(source).name}", is_text=True)
+    if {"fov", "cell_ID"} <= set(table.columns) and "cell" not in table:  # CosMx numbers cells within each field
+        table.insert(0, "cell", table["cell_ID"] + "_" + table["fov"])
+    return Annotations(table, name, is_text=True)
+
+
+def _index_as_column(frame: pd.DataFrame) -> pd.DataFrame:
+    table = frame.rename(columns=str)
+    if isinstance(table.index, pd.RangeIndex) and len(table.columns):
+        return table
+    return table.reset_index(names="", allow_duplicates=True)
 
 
 def _with_header(table: pd.DataFrame, names: list[str]) -> pd.DataFrame:
@@ -92,15 +125,15 @@ def _with_header(table: pd.DataFrame, names: list[str]) -> pd.DataFrame:
     return whole
 
 
-def join_metadata(samples: pd.DataFrame, metadata: Annotations, record: Record) -> pd.DataFrame:
+def join_metadata(samples: pd.DataFrame, metadata: Annotations, declared: Declared, record: Record) -> pd.DataFrame:
     """Add the metadata's columns. A table with a row for each source file describes all of that file's samples."""
     by_source = SOURCE in samples and not metadata.key(samples.index)[1] and metadata.key(samples[SOURCE])[1]
     labels = pd.Index(samples[SOURCE].astype(str)) if by_source else samples.index
-    return _merge(samples, _aligned(metadata, labels, "sample", record), metadata.name, record)
+    return _merge(samples, _aligned(metadata, labels, "sample", record, declared), metadata.name, record)
 
 
 def join_taxonomy(features: pd.DataFrame, taxonomy: Annotations, record: Record) -> pd.DataFrame:
-    added = with_ranks(_aligned(taxonomy, features.index, "feature", record))
+    added = with_ranks(_aligned(taxonomy, features.index, "feature", record, Declared()))
     outdated = rank_columns(features) if rank_columns(added) else []
     if outdated:
         record.note(f"The ranks in the counts' own file were replaced by those of {taxonomy.name}.")
@@ -116,25 +149,36 @@ def with_ranks(features: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([features.drop(columns=ranks.columns, errors="ignore"), ranks], axis=1)
 
 
-def typed_table(texts: pd.DataFrame, separator: str, record: Record, categorical: Iterable[str] = ()) -> pd.DataFrame:
+def typed_table(
+    texts: pd.DataFrame, separator: str, record: Record, kind: str = "sample", declared: Declared | None = None
+) -> pd.DataFrame:
+    """Give each column of text its type. The rows are of this ``kind``: "sample" or "feature"."""
     texts = texts.set_axis(
         make_index_unique(pd.Index([name or "unnamed" for name in texts.columns], dtype=object)), axis=1
     )
-    as_text = {*categorical, *rank_columns(texts)}
-    columns = {}
+    declared, ranks, columns = declared or Declared(), rank_columns(texts) if kind == "feature" else [], {}
     for name, cells in texts.items():
-        # Genes named NA, nan and None are labels, but such a genus or species is missing.
-        if (names_features(name) and name.capitalize() not in RANKS) or column_key(name) in SYMBOL_COLUMNS:
-            columns[name] = packed(cells.where(cells != "")).array
+        given, missing = declared.types.get(name), declared.missing.get(name)
+        if given == "numeric":
+            column = as_numbers(cells, separator, missing)
+        elif kind == "feature" and name not in ranks and (names_features(name) or column_key(name) in SYMBOL_COLUMNS):
+            column = packed(cells.where(cells != ""))  # NA, nan and None are names of genes
         else:
-            columns[name] = typed(cells, separator, record, categorical=name in as_text).array
+            column = typed(cells, separator, record, categorical=bool(given) or name in ranks, missing=missing)
+        columns[name] = column.array
     return pd.DataFrame(columns, index=texts.index)
 
 
-def _aligned(annotations: Annotations, labels: pd.Index, kind: str, record: Record) -> pd.DataFrame:
+def _aligned(annotations: Annotations, labels: pd.Index, kind: str, record: Record, declared: Declared) -> pd.DataFrame:
     """One row for each label, in their order."""
     table, name = annotations.table, annotations.name
     at, found = annotations.key(labels)
+    if found < len(labels) and (renamed := annotations.renamed_by_r(labels)):
+        pairs = ", ".join(f"{theirs!r} for {ours!r}" for theirs, ours in list(renamed.items())[:3])
+        raise InputError(
+            f"R has renamed {plural(len(renamed), kind + ' label')}, so the counts and {name} differ: {pairs}. "
+            "In R, read the table with check.names = FALSE and save it again, or give both files the same labels."
+        )
     if not found:
         raise InputError(
             f"No {kind} label of the counts is in {name}. The counts have {examples(labels)}, and it has "
@@ -158,9 +202,9 @@ def _aligned(annotations: Annotations, labels: pd.Index, kind: str, record: Reco
         )
     if annotations.is_text:
         record.notes += table.attrs["notes"]
-        declared = rest[keys.str.lower() == "#q2:types"]
-        categorical = declared.columns[(declared.map(column_key) == "categorical").any()]
-        rows = typed_table(rows, table.attrs["separator"], record, categorical)
+        declared = declared.with_directives(rest)
+        rows = typed_table(rows, table.attrs["separator"], record, kind, declared)
+        record.numeric += [name for name, given in declared.types.items() if given == "numeric" and kind == "sample"]
     record.note(f"Joined {name} by label, from its column {at + 1}.")
     if absent := labels[~wanted.isin(keys)].unique().tolist():
         sentence = f"{plural(len(absent), kind)} of the counts had no row in {name}: {examples(absent)}."
@@ -174,6 +218,11 @@ def _merge(own: pd.DataFrame, added: pd.DataFrame, name: str, record: Record) ->
     if repeated := own.columns.intersection(added.columns).tolist():
         record.note(f"The columns {examples(repeated, 10)} of the counts' own file were replaced by those of {name}.")
     return pd.concat([own.drop(columns=repeated), added.set_axis(own.index)], axis=1)
+
+
+def _r_name(label: str) -> str:
+    """What R's ``make.names`` makes of a label, as ``read.csv`` and ``data.frame`` do to column names."""
+    return re.sub(r"[^\w.]", ".", label if re.match(r"[^\W\d_]|\.(?!\d)", label) else f"X{label}")
 
 
 def _normal(labels: Iterable[object]) -> list[str]:

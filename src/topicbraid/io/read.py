@@ -11,6 +11,7 @@ from anndata import AnnData
 from scipy import sparse
 
 from .._errors import InputError
+from ..columns.declared import Declared
 from ..counts import as_counts, check_shape
 from ..counts.on_disk import as_x
 from ..counts.record import Record, plural
@@ -22,6 +23,7 @@ from .formats import parse
 from .metadata import join_metadata, join_taxonomy, read_annotations, with_ranks
 from .parsed import Parsed, Request, with_unique_ids
 from .table.orientation import refuse_transposed
+from .writable import with_dates, writable
 
 
 def read(
@@ -33,6 +35,8 @@ def read(
     samples_in: Literal["rows", "columns"] | None = None,
     backed: bool | Literal["auto"] = False,
     estimated: bool = False,
+    categorical: str | Iterable[str] | None = None,
+    numeric: str | Iterable[str] | None = None,
 ) -> AnnData:
     """Read a count table in any supported format, which is told from its content.
 
@@ -52,6 +56,8 @@ def read(
         Leave the counts of an h5ad file or Zarr store on disk. ``"auto"`` does so when they exceed 1 GB.
     estimated : bool, default False
         Admit fractional values that do not look like counts, such as ambient-corrected ones.
+    categorical, numeric : str or list of str, optional
+        Columns of the sample metadata that hold levels, or quantities, whatever their values look like.
 
     Returns
     -------
@@ -71,7 +77,10 @@ def read(
     paths = [existing(one) for one in (path if isinstance(path, Iterable) and not isinstance(path, str) else [path])]
     if not paths:
         raise InputError("The list of files to read is empty. Check the pattern that made it.")
+    declared = Declared.by_user(_names(categorical, "categorical"), _names(numeric, "numeric"))
     record = Record()
+    tables = [existing(table) for table in (metadata, taxonomy) if not isinstance(table, pd.DataFrame | None)]
+    record.remember_inputs([*paths, *tables])
     request = Request(
         layer,
         samples_in,
@@ -84,14 +93,15 @@ def read(
     parsed = _read_one(paths[0], request) if len(paths) == 1 else _read_several(paths, request)
     samples, features = parsed.samples, with_ranks(parsed.features)
     if request.metadata is not None:
-        samples = join_metadata(samples, request.metadata, record)
+        samples = join_metadata(samples, request.metadata, declared, record)
     if request.taxonomy is not None:
         features = join_taxonomy(features, request.taxonomy, record)
+    samples = writable(declared.apply(samples, record))
     with reading(paths[0]):
-        adata = AnnData(parsed.matrix, obs=samples, var=features, **parsed.extras)
+        adata = AnnData(parsed.matrix, obs=samples, var=writable(features), **parsed.extras)
     if parsed.layer not in (None, "raw"):
         adata.layers[parsed.layer] = adata.X  # no copy: later calls may name the layer again
-    adata.uns["topicbraid"] = {**adata.uns.get("topicbraid", {}), **record.as_dict()}
+    adata.uns["topicbraid"] = record.as_dict()
     return adata
 
 
@@ -104,6 +114,15 @@ def order_in_place(adata: AnnData) -> AnnData:
         adata.X = rows
         adata.layers.update(dict.fromkeys(filter(None, adata.layers), rows))
     return adata
+
+
+def _names(given: str | Iterable[str] | None, option: str) -> list[str]:
+    names = (
+        [] if given is None else list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    )
+    if not all(isinstance(name, str) for name in names):
+        raise InputError(f"{option} must be a name or a list of names, not {given!r}.")
+    return names
 
 
 def _read_one(path: Path, request: Request) -> Parsed:
@@ -148,7 +167,8 @@ def _checked(parsed: Parsed, path: Path, request: Request, may_be_empty: bool = 
     with reading(path):
         try:
             check_shape(*parsed.matrix.shape)
-            samples = parsed.samples.set_axis(as_labels(parsed.samples.index, "sample"))
+            samples = with_dates(parsed.samples).set_axis(as_labels(parsed.samples.index, "sample"))
+            record.numeric += Record.of(parsed.extras.get("uns", {})).numeric
             features = with_unique_ids(parsed.features.set_axis(as_texts(parsed.features.index)), record)
             refuse_transposed(samples.index, features.index, parsed.samples_in, request)
         except InputError as error:

@@ -69,7 +69,10 @@ def read_sheet(sheet: Sheet, path: Path, request: Request, only_counts: bool = F
         matrix = _numbers(layout, doubtful, path)
     matrix = matrix if only_counts else _without_totals(matrix, layout, request)
     _complete_labels(layout, samples, path)
-    sample_table, feature_table = (_described(layout, axis, sheet.separator, record) for axis in (samples, features))
+    sample_table, feature_table = (
+        _described(layout, axis, kind, sheet.separator, record)
+        for axis, kind in ((samples, "sample"), (features, "feature"))
+    )
     matrix = matrix if side == "rows" else matrix.T.tocsr()
     refuse_stacked_ranks(matrix, feature_table.index.tolist(), path)
     maybe_long = len(sample_table) == 1 and len(feature_table.columns) and not tool
@@ -156,7 +159,7 @@ def _complete_labels(layout: Layout, samples: Axis, path: Path) -> None:
             raise InputError(f"{path.name}, {place}: these numbers have no label. Give them one, or remove them.")
 
 
-def _described(layout: Layout, axis: Axis, separator: str, record: Record) -> pd.DataFrame:
+def _described(layout: Layout, axis: Axis, kind: str, separator: str, record: Record) -> pd.DataFrame:
     """An axis's labels, with what the other axis's descriptions say of each."""
     other, read = (layout.columns, layout.grid.column) if axis is layout.rows else (layout.rows, layout.grid.row)
     positions = np.flatnonzero(other.describes).tolist()
@@ -164,4 +167,4 @@ def _described(layout: Layout, axis: Axis, separator: str, record: Record) -> pd
     # htseq-count's --additional-attr writes gene names second, with no heading.
     names = [other.labels[at] or ("symbol" if at == 1 and not other.labelled else "") for at in positions]
     texts = pd.DataFrame(cells.T[axis.counts], labelled(axis.names(axis.counts)).index, names, dtype=object)
-    return typed_table(texts, separator, record)
+    return typed_table(texts, separator, record, kind)

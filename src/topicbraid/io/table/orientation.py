@@ -17,9 +17,10 @@ def orient(
     rows: Sequence[str], columns: Sequence[str], corner: str, path: Path, request: Request, default: str | None = None
 ) -> str:
     """Where the samples are, "rows" or "columns", from the labels of both and the heading of the row labels."""
-    if request.samples_in is not None:
-        return request.samples_in
     labels = {"rows": rows, "columns": columns}
+    if request.samples_in is not None:
+        _refuse_contradiction(labels, request.samples_in, path, request)
+        return request.samples_in
     side, reason = _by_annotations(labels, request)
     if side is None:
         clues = _clues(labels, corner)
@@ -41,11 +42,23 @@ def refuse_transposed(samples: pd.Index, features: pd.Index, side: str, request:
         )
 
 
+def _refuse_contradiction(labels: dict[str, Sequence[str]], given: str, path: Path, request: Request) -> None:
+    for annotations, side in (request.metadata, given), (request.taxonomy, _OTHER[given]):
+        if annotations and not annotations.key(labels[side])[1] and annotations.key(labels[_OTHER[side]])[1]:
+            raise InputError(
+                f"{path.name} was to be read with samples in {given}, but {annotations.name} names its {_OTHER[side]} "
+                f"({examples(labels[_OTHER[side]])}). Pass samples_in={_OTHER[given]!r} (--samples-in {_OTHER[given]})."
+            )
+
+
 def _by_annotations(labels: dict[str, Sequence[str]], request: Request) -> tuple[str | None, str]:
     for annotations in request.metadata, request.taxonomy:
         if annotations is None:
             continue
-        shares = {side: annotations.key(names)[1] / max(1, len(names)) for side, names in labels.items()}
+        shares = {
+            side: (annotations.key(names)[1] or len(annotations.renamed_by_r(names))) / max(1, len(names))
+            for side, names in labels.items()
+        }
         for side, other in _OTHER.items():
             # Samples and features that are both numbered match on both sides, which tells nothing.
             if shares[side] > 10 * shares[other]:
