@@ -44,8 +44,8 @@ def test_htseq_files_with_a_blank_control(tmp_path):
 
 
 def test_repeated_barcodes_are_prefixed_and_libraries_take_metadata(tmp_path):
-    first = random_table(0, 2, 5).set_axis(["AAACCTGAGAAACCAT-1", "AAACCTGAGAAACCGC-1"])
-    second = random_table(1, 2, 5).set_axis(first.index)
+    first = random_table(0, 2, 5).add_prefix("g").set_axis(["AAACCTGAGAAACCAT-1", "AAACCTGAGAAACCGC-1"])
+    second = random_table(1, 2, 5).add_prefix("g").set_axis(first.index)
     paths = [tmp_path / name / "outs" / "filtered_feature_bc_matrix.h5" for name in ("s1", "s2")]
     for table, path in zip([first, second.iloc[:, ::-1]], paths, strict=True):
         path.parent.mkdir(parents=True)
@@ -81,6 +81,15 @@ def test_numbered_taxa_must_be_the_same_in_every_file(tmp_path):
     assert tb.read(write(tmp_path, files)).shape == (2, 3)
     with pytest.raises(tb.InputError, match=r"'ASV0' is .*Blautia' in a, but .*Dorea' in b"):
         tb.read(write(tmp_path, files | {"b.csv": table("y", ["Dorea", "Blautia", "Rothia"])}))
+
+
+def test_numbered_taxa_with_nothing_to_identify_them(tmp_path):
+    paths = write(tmp_path, {"a.csv": "sample,ASV1,ASV2\nw,1,2\nx,3,4\n", "b.csv": "sample,ASV1\ny,5\nz,6\n"})
+    with pytest.raises(tb.InputError, match=r"'ASV1' is the same in each.*--taxonomy"):
+        tb.read(paths)
+    assert tb.read(paths, taxonomy=pd.DataFrame({"Genus": "Dorea"}, ["ASV1", "ASV2"])).X.sum() == 21
+    with pytest.warns(tb.TopicbraidWarning, match="joined by label"):
+        assert tb.read(paths, annotations=[]).X.sum() == 21
 
 
 @pytest.mark.parametrize("version", ["", ".4"])

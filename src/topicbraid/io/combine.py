@@ -13,10 +13,9 @@ from scipy import sparse
 from .._errors import InputError, examples
 from ..counts.record import Record, plural
 from ..features.taxonomy import column_key, lineages
-from .known_names import TAXON_PREFIX, are_barcodes
+from .known_names import HTSEQ, TAXON_PREFIX, are_barcodes
 from .metadata import SOURCE
-from .parsed import Parsed
-from .table.tools import HTSEQ
+from .parsed import Parsed, Request
 
 _SEQUENCE_COLUMNS = ("sequence", "seq", "representativesequence")
 _ENDINGS = re.compile(
@@ -43,6 +42,13 @@ def source_names(paths: Sequence[Path]) -> list[str]:
             return names
     common = os.path.commonpath([os.path.abspath(path) for path in paths])  # noqa: PTH100 (links keep their names)
     return ["_".join(Path(os.path.relpath(path, common)).parts) for path in paths]
+
+
+def sample_names(paths: Sequence[Path], ending: str) -> list[str]:
+    """`source_names` without a tool's usual ending, unless that is what tells them apart."""
+    names = source_names(paths)
+    short = [re.sub(ending, "", name) or name for name in names]
+    return short if len(set(short)) == len(names) else names
 
 
 def _stems(path: Path) -> list[str]:
@@ -94,8 +100,9 @@ def stack_counts(
     return sparse.vstack(widened, format="csr"), features
 
 
-def check_agreement(parts: list[Parsed], names: list[str]) -> None:
+def check_agreement(parts: list[Parsed], names: list[str], request: Request) -> None:
     """Features join by label, so refuse files in which one label means two things, or one thing has two labels."""
+    _refuse_own_numbering(parts, names, request)
     longest = max(range(len(parts)), key=lambda at: len(parts[at].features))
     first, first_name = parts[longest].features, names[longest]
     identities, versions = _identities(first), _versions(first.index)
@@ -116,6 +123,28 @@ def check_agreement(parts: list[Parsed], names: list[str]) -> None:
                 f"One gene is {clash[1]!r} in {first_name}, but {clash[2]!r} in {name}, and would count as two. "
                 "Count all samples against one annotation, or remove the versions from the IDs."
             )
+
+
+def _refuse_own_numbering(parts: list[Parsed], names: list[str], request: Request) -> None:
+    """A table of several samples is usually a run of its own, which numbers its ASVs afresh."""
+    runs = [(name, part.features) for name, part in zip(names, parts, strict=True) if len(part.samples) > 1]
+    numbered = pd.Index([label for _, features in runs for label in features.index[_is_numbered(features.index)]])
+    shared = numbered[numbered.duplicated()].unique()
+    unproven = [name for name, features in runs if _identities(features) is None and features.index.isin(shared).any()]
+    if not unproven or (request.taxonomy is not None and request.taxonomy.key(shared)[1]):
+        return
+    doubt = f"Several files number their features ({examples(shared)}), and {unproven[0]} has no sequence or lineage"
+    if request.annotations != []:
+        raise InputError(
+            f"{doubt} to show that {shared[0]!r} is the same in each. If they are separate runs, merge them by "
+            "sequence first. If they were numbered together, give their one taxonomy= (--taxonomy), or pass "
+            "annotations=[] (--all-counts) to read them as they are."
+        )
+    request.record.warn(f"{doubt}. They were joined by label, which is wrong if each run numbered its own.")
+
+
+def _is_numbered(ids: pd.Index) -> np.ndarray:
+    return np.asarray(ids.str.fullmatch(TAXON_PREFIX + r"[ _.-]?\d+", case=False), dtype=bool)
 
 
 def _starts(whole: pd.Index, part: pd.Index) -> bool:

@@ -26,7 +26,7 @@ class Annotations:
 
     table: pd.DataFrame
     name: str
-    is_text: bool  # read from a file, so its columns have no types yet
+    is_text: bool  # read from a file, so its columns of text have no types yet
 
     def key(self, labels: Iterable[str]) -> tuple[int, int]:
         """The position of the column that holds these labels, and how many of them it has."""
@@ -96,9 +96,10 @@ def read_annotations(source: PathLike | pd.DataFrame, what: str) -> Annotations:
         from .rds import read_frame
 
         frame = read_frame(path)
-        if isinstance(frame.index, pd.RangeIndex):  # R numbers rows from 1
-            frame = frame.set_axis((frame.index + 1).astype(str))
-        return Annotations(_index_as_column(frame), name, is_text=False)
+        table = _index_as_column(frame.set_axis(frame.index.astype(str)))
+        table = table.apply(lambda column: column.fillna("") if column.dtype == object else column)
+        table.attrs = {"separator": ",", "notes": []}
+        return Annotations(table, name, is_text=True)
     table = read_table(path)
     if table.empty:
         raise InputError(f"The {what} in {path.name} has a header but no rows. Export it again.")
@@ -159,7 +160,9 @@ def typed_table(
     declared, ranks, columns = declared or Declared(), rank_columns(texts) if kind == "feature" else [], {}
     for name, cells in texts.items():
         given, missing = declared.types.get(name), declared.missing.get(name)
-        if given == "numeric":
+        if cells.dtype != object:  # R has typed it
+            column = cells
+        elif given == "numeric":
             column = as_numbers(cells, separator, missing)
         elif kind == "feature" and name not in ranks and (names_features(name) or column_key(name) in SYMBOL_COLUMNS):
             column = packed(cells.where(cells != ""))  # NA, nan and None are names of genes
@@ -200,6 +203,9 @@ def _aligned(annotations: Annotations, labels: pd.Index, kind: str, record: Reco
             f"Some {kind}s have rows that differ in {name}: {examples(rows.index[rows.index.duplicated()].unique())}. "
             f"Keep one row for each {kind}."
         )
+    if at and table.columns[0] == "":  # an index, which proved not to hold the labels
+        is_counter = is_row_counter("", _normal(table.iloc[:, 0]))
+        rows = rows.iloc[:, 1:] if is_counter else rows.rename(columns={"": "unnamed"})
     if annotations.is_text:
         record.notes += table.attrs["notes"]
         declared = declared.with_directives(rest)

@@ -24,6 +24,8 @@ class Request:
     metadata: Annotations | None
     taxonomy: Annotations | None
     record: Record
+    annotations: list[str] | None = None  # rows and columns that are not counts; [] for "all of it is counts"
+    annotated: set[str] = field(default_factory=set)  # those of them that a table proved to have
 
     def choose(self, choices: Collection[str], default: str | None, what: str, path: Path) -> str:
         """Which of a file's several matrices to read. With no ``default``, the user must say."""

@@ -10,7 +10,7 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
-from .._errors import InputError
+from .._errors import InputError, examples
 from ..columns.declared import Declared
 from ..counts import as_counts, check_shape
 from ..counts.on_disk import as_x
@@ -35,6 +35,7 @@ def read(
     samples_in: Literal["rows", "columns"] | None = None,
     backed: bool | Literal["auto"] = False,
     estimated: bool = False,
+    annotations: str | Iterable[str] | None = None,
     categorical: str | Iterable[str] | None = None,
     numeric: str | Iterable[str] | None = None,
 ) -> AnnData:
@@ -56,6 +57,9 @@ def read(
         Leave the counts of an h5ad file or Zarr store on disk. ``"auto"`` does so when they exceed 1 GB.
     estimated : bool, default False
         Admit fractional values that do not look like counts, such as ambient-corrected ones.
+    annotations : str or list of str, optional
+        Rows or columns of a table that are not counts, such as ``["age", "raw_reads"]``. They go to ``obs`` or
+        ``var``. Giving it settles every doubt, and ``[]`` says that all the numbers are counts.
     categorical, numeric : str or list of str, optional
         Columns of the sample metadata that hold levels, or quantities, whatever their values look like.
 
@@ -89,8 +93,14 @@ def read(
         None if metadata is None else read_annotations(metadata, "metadata"),
         None if taxonomy is None else read_annotations(taxonomy, "taxonomy"),
         record,
+        None if annotations is None else _names(annotations, "annotations"),
     )
     parsed = _read_one(paths[0], request) if len(paths) == 1 else _read_several(paths, request)
+    if absent := [name for name in request.annotations or () if name not in request.annotated]:
+        raise InputError(
+            f"annotations= (--annotation) names {examples(absent)}, but no table of text has such a row or column. "
+            "Check the spelling. To drop features from another format, use drop_features= (--drop-feature)."
+        )
     samples, features = parsed.samples, with_ranks(parsed.features)
     if request.metadata is not None:
         samples = join_metadata(samples, request.metadata, declared, record)
@@ -144,7 +154,7 @@ def _read_several(paths: list[Path], request: Request) -> Parsed:
     parts = [_checked(parse(path, request), path, request, may_be_empty=True) for path in paths]
     if not any(part.matrix.nnz for part in parts):
         raise InputError("The files hold only zeros, so there is nothing to fit.")
-    check_agreement(parts, names)
+    check_agreement(parts, names, request)
     formats = ", ".join(dict.fromkeys(part.format for part in parts))
     record.notes.insert(0, f"Read {plural(len(paths), 'file')} ({formats}), and joined their features by label.")
     record.aside = list(dict.fromkeys(record.aside))

@@ -40,6 +40,11 @@ def read_runs(path: Path) -> Iterator[str]:
             yield run.replace("\ufeff", "") or "\n"
 
 
+def read_lines(path: Path) -> Iterator[str]:
+    for run in read_runs(path):
+        yield from run.removesuffix("\n").split("\n")
+
+
 def _encoding(data: bytes, path: Path) -> str:
     # Tables are not prose: judged as such, a few accents in valid UTF-8 are often taken for another code page.
     # So offer three encodings, which must decode every byte, and next to nothing to judge the language by.

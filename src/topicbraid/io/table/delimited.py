@@ -29,7 +29,7 @@ class Delimited:
                 break
             self.waiting.append(run)
             head += islice(io.StringIO(run), HEAD_ROWS - len(head))
-        self.separator = _separator(head)
+        self.head, self.separator = head, _separator(head)
         self.n_split = self.n_in_blocks = 0  # lines that were handed to the reader of rows, and that were not
         self.last_of_run = 0  # the line of the latest row, if it ended a run
 

@@ -6,9 +6,10 @@ from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
-from ...columns.numbers import MISSING, is_number
+from ...columns.numbers import MISSING, is_number, parse_numbers
 from .sheet import Sheet, clean, full_rows
 from .tokeniser import Vocabulary
 
@@ -34,6 +35,19 @@ class Grid:
     def select(self, rows: np.ndarray | slice, columns: np.ndarray | None = None) -> "Grid":
         codes = self.codes[rows]
         return replace(self, codes=codes if columns is None else codes[:, columns], lines=self.lines[rows])
+
+    def factorize(self, at: int) -> tuple[np.ndarray, list[str]]:
+        """A column's distinct texts, in order of appearance, and each row's position among them."""
+        positions, codes = pd.factorize(self.codes[:, [at]].toarray().ravel())
+        merged, texts = pd.factorize(self.words[codes])  # texts that differed only in padding
+        return merged[positions], texts.tolist()
+
+    def numbers(self, codes: sparse.csr_array, doubtful: str = "") -> np.ndarray:
+        """The value of each word that these cells use, or NaN. They alone decide what the decimal mark is."""
+        used = np.flatnonzero(np.bincount(codes.data, minlength=len(self.words)))
+        values = np.zeros(len(self.words))
+        values[used] = parse_numbers(self.words[used].tolist(), doubtful)
+        return values
 
     def tally(self, kind: int, axis: int) -> np.ndarray:
         """How many ABSENT or TEXT cells each column (axis 0) or row (axis 1) has."""

@@ -13,13 +13,13 @@ from ..known_names import (
     are_barcodes,
     are_features,
     is_row_counter,
+    is_summary,
     names_ids,
     names_row_numbers,
     without_numbering,
 )
 from ..parsed import Request
 from .grid import TEXT, Grid
-from .tools import is_idxstats, is_summary
 
 _DESCRIPTIONS = LINEAGE_COLUMNS + SYMBOL_COLUMNS
 _ID_LIKE = re.compile(r".*(?:id|name|number|label)|no|nr|subject|patient|donor|mouse|site|plot|station|group")
@@ -35,7 +35,7 @@ def has_header(grid: Grid, path: Path, request: Request) -> bool:
     if not corner or names_ids(corner) or _padded(names) or not all(map(is_number, names)):
         return True
     labels = grid.column(0)[1:]
-    if len(names) == 1 or any(map(is_summary, [corner, *labels[-6:]])) or is_idxstats(len(names), labels):
+    if len(names) == 1 or any(map(is_summary, [corner, *labels[-6:]])):
         return False
     if len(set(names)) < len(names) or _alike(corner, labels) or are_features([corner]):
         return False
@@ -52,7 +52,8 @@ def label_column(
 ) -> int | None:
     """The column of row labels, or None if the rows have none. The first ``behind`` columns may be row numbers."""
     first = body.column(0)
-    named = [at for at in sorted({*np.flatnonzero(is_text).tolist(), len(header) - 1}) if at and names_ids(header[at])]
+    candidates = {*np.flatnonzero(is_text).tolist(), 0 if is_text[0] else len(header) - 1}
+    named = [at for at in sorted(candidates) if at and names_ids(header[at])]
     unique = [at for at in named if _distinct(body.column(at))]
     ids = [at for at in unique if column_key(header[at]) not in _DESCRIPTIONS]
     are_not_ids = first[0] in "01" or behind in ids or (behind in unique and "1" in first)

@@ -147,7 +147,9 @@ def _is_title(cells: list[str], below: list[str], filled: int, widest: int) -> b
     if names_ids(cells[0]) and (filled > 2 or not names_ids(below[0])) and (filled > 1 or widest <= 2):
         return False
     numbers_below = any(cell.replace(".", "").strip().isdigit() for cell in below[1:])
-    if cells[0].startswith("# ") or (names_ids(below[0]) and any(below[1:]) and not numbers_below):
+    if cells[0].startswith("# ") and not (numbers_below and filled == len(below) and not names_ids(below[0])):
+        return True  # else it is a header, such as HUMAnN's
+    if names_ids(below[0]) and any(below[1:]) and not numbers_below:
         return True
     if below[0].strip() and len(cells) == len(below) - 1 == filled:
         return False

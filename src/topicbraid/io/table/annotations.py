@@ -1,0 +1,248 @@
+"""Which rows and columns of numbers in a plain table are not counts.
+
+Numbers are counts unless the user, the metadata or taxonomy, arithmetic, or a listed name among IDs says otherwise.
+A mere suspicion takes nothing out: it is refused, with both remedies.
+"""
+
+import re
+import shlex
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from ..._errors import InputError, examples
+from ...features.taxonomy import column_key
+from ..known_names import are_features, is_feature_id, is_remainder, is_sample_id, without_numbering
+from ..metadata import Annotations
+from .layout import Axis, Layout, at_edges
+
+# The published list, in docs/input.md. Names that describe samples would pass for features, and the other way round.
+SUMMARIES = "total, sum, grand total, mean, average, median, length"
+NOT_FEATURES = (
+    "age, sex, gender, bmi, weight, height, ph, temperature, day, week, month, year, date, time, timepoint, visit, "
+    "dose, sample, subject, patient, donor, mouse, cage, batch, plate, lane, replicate, group, class, treatment, "
+    "condition, cluster, site, diagnosis, disease status, responder, depth, read, library size, shannon, richness"
+)
+NOT_SAMPLES = (
+    "gene length, effective length, size, width, chr, chromosome, start, end, strand, gc, gene id, entrez, tax id, "
+    "taxonomy id, ncbi tax id, confidence, identity, evalue, score, boot, rank, order, prevalence, percent, min, max, "
+    "basemean, log2foldchange, pvalue, padj"
+)
+_LISTED = {
+    kind: {column_key(name) + ending for name in f"{SUMMARIES}, {names}".split(", ") for ending in ("", "s", "id")}
+    for kind, names in (("feature", NOT_FEATURES), ("sample", NOT_SAMPLES))
+}
+_STATISTIC = re.compile(
+    r"(?P<sum>(?:grand.?)?(?:total|sum).*)|(?P<mean>mean|average)|(?P<min>min(?:imum)?)|(?P<max>max(?:imum)?)", re.I
+)
+_MOST_LARGE = 8  # lines such as the reads left after each step of a pipeline
+_MOST_STRANGERS = 100
+_FEWEST_FRACTIONS = 5  # with fewer, chance could gather all the fractions in a few lines
+
+
+@dataclass
+class _Lines:
+    """The rows or the columns that hold numbers. Each is a row of ``values``."""
+
+    axis: Axis
+    kind: str  # what they are if they are counts: "sample" or "feature"
+    listing: Annotations | None  # the metadata or the taxonomy
+    labels: list[str]
+    listed: np.ndarray  # whose name is on the list, or starts with a word that is
+    values: sparse.csr_array
+
+    def line(self, at: int) -> np.ndarray:
+        return self.values[[at]].toarray().ravel()
+
+    def is_id(self, label: str) -> bool:
+        return is_sample_id(label) if self.kind == "sample" else is_feature_id(label) or is_remainder(label)
+
+    def has_rows_for(self, labels: list[str]) -> bool:
+        return self.listing is not None and 2 * self.listing.key(labels)[1] > len(labels)
+
+
+def mark_annotations(layout: Layout, side: str) -> None:
+    """Take totals and annotations out of the counts, or refuse the table. The samples are on this ``side``."""
+    request, (samples, features) = layout.table.request, layout.axes(side)
+    values = _values(layout)
+    values = values if side == "rows" else values.T.tocsr()
+    labels = [axis.names(axis.counts) for axis in (samples, features)]
+    odd_samples, odd_features = _on_list(labels[0], "sample"), _on_list(labels[1], "feature")
+    both = [
+        _Lines(samples, "sample", request.metadata, labels[0], odd_samples, _without(values, odd_features)),
+        _Lines(features, "feature", request.taxonomy, labels[1], odd_features, _without(values.T, odd_samples)),
+    ]
+    taken: list[str] = []
+    doubts: dict[str, str] = {}
+    for lines in both:
+        if lines.axis.labelled and len(lines.labels) > 1:
+            names, unsettled = _settle(lines, layout)
+            taken, doubts = taken + names, doubts | unsettled
+    reasons = "; ".join(list(doubts.values())[:10])
+    if doubts and request.annotations is None:
+        settled = [name for name in taken if name and name not in doubts]
+        raise InputError(
+            f"{layout.table.path.name}: cannot tell whether all of it is counts: {reasons}. If not, pass "
+            f"{_option(list(doubts)[:100])}. If so, pass {_option(settled)}."
+        )
+    if doubts:
+        tell = request.record.warn if request.annotations else request.record.note
+        tell(f"These are read as counts, since annotations= does not name them: {reasons}.")
+
+
+def _option(names: list[str]) -> str:
+    flags = " ".join(f"--annotation {shlex.quote(name)}" for name in names)
+    return f"annotations={names!r} ({flags or '--all-counts'})"
+
+
+def _settle(lines: _Lines, layout: Layout) -> tuple[list[str], dict[str, str]]:
+    """The labels of the lines that were taken out, and why each of the doubtful ones is in doubt."""
+    request, axis, labels = layout.table.request, lines.axis, lines.labels
+    totals, large = _totals_and_large(lines)
+    suspects = dict.fromkeys(np.flatnonzero(lines.listed).tolist(), "is named like an annotation")
+    suspects |= dict.fromkeys(large, "is at least as large as all the others together")
+    suspects |= dict.fromkeys(totals, "summarises the others")
+    if not request.estimated:
+        suspects |= dict.fromkeys(_fractional(lines), "holds fractions among whole counts (see --estimated)")
+    strangers = {at: reason for at, reason in _strangers(lines).items() if at not in suspects}
+    others = [label for at, label in enumerate(labels) if at not in suspects and at not in strangers]
+    others_are_listed = bool(others and (suspects or strangers)) and lines.has_rows_for(others)
+    among_ids = len(others) > 1 and not strangers and all(map(lines.is_id, others))
+    suspects |= {at: reason for at, reason in strangers.items() if reason or others_are_listed}
+    if (words := [labels[at] for at in strangers if at not in suspects]) and request.annotations is None:
+        request.record.warn(
+            f"Beside the IDs, the {axis.kind}s {examples(words, 10)} are read as counts too. "
+            "Name any that is not with annotations= (--annotation)."
+        )
+    positions, taken, doubts = np.flatnonzero(axis.counts), [], {}
+    for at, reason in suspects.items():
+        label = labels[at]
+        if label and lines.has_rows_for([label]):
+            continue
+        is_declared = at in totals or others_are_listed or (among_ids and _is_published(lines, at))
+        if not is_declared or request.annotations == []:
+            doubts[label] = f"the {axis.kind} {label!r} {reason}"
+            continue
+        taken.append(label)
+        axis.counts[positions[at]] = False
+        axis.describes[positions[at]] = at not in totals or (lines.listed[at] and not _statistic(label))
+        if not axis.describes[positions[at]]:
+            request.record.set_aside(axis.kind, [label], "totals")
+    return taken, doubts
+
+
+def _is_published(lines: _Lines, at: int) -> bool:
+    """Whether its whole name is on the list. A total may be stale, but a whole is no less than its parts."""
+    if statistic := _statistic(lines.labels[at]):
+        return statistic == "sum" and bool((lines.line(at) >= (~lines.listed) @ lines.values).all())
+    return column_key(lines.labels[at]) in _LISTED[lines.kind]
+
+
+def _values(layout: Layout) -> sparse.csr_array:
+    """The would-be counts, with 0 for any cell that is not a number."""
+    codes = layout.grid.select(np.flatnonzero(layout.rows.counts), np.flatnonzero(layout.columns.counts)).codes
+    numbers = np.nan_to_num(layout.grid.numbers(codes), posinf=0, neginf=0)
+    return sparse.csr_array((numbers[codes.data], codes.indices, codes.indptr), shape=codes.shape)
+
+
+def _without(values: sparse.csr_array, columns: np.ndarray) -> sparse.csr_array:
+    return (values[:, ~columns] if columns.any() and not columns.all() else values).tocsr()
+
+
+def _on_list(labels: list[str], kind: str) -> np.ndarray:
+    def is_listed(label: str) -> bool:
+        phrase = re.fullmatch(r"([A-Za-z]+)(?:[\W_]+[A-Za-z]+){1,2}\W?", label)  # such as "Age (years)"
+        return column_key(label) in _LISTED[kind] or (phrase is not None and phrase[1].lower() in _LISTED[kind])
+
+    return np.array([not label[-1:].isdigit() and is_listed(label) for label in labels], dtype=bool)
+
+
+def _totals_and_large(lines: _Lines) -> tuple[list[int], list[int]]:
+    """The lines that are an exact summary of the others, and those that are everywhere at least their sum."""
+    plain = np.flatnonzero(~lines.listed)
+    by_size = plain[np.argsort(-lines.values.sum(axis=1)[plain], kind="stable")].tolist()
+    whole = rest = (~lines.listed) @ lines.values
+    totals, large = [], []
+    for n, at in enumerate(by_size[: min(_MOST_LARGE, max(0, len(by_size) - 2))], 1):
+        label, line = lines.labels[at], lines.line(at)
+        rest = rest - line
+        if not is_remainder(label) and (lines.is_id(label) or _is_in_series(label, lines.labels)):
+            break
+        beyond_chance = _is_beyond_chance(rest)
+        if (beyond_chance or not label) and not is_remainder(label) and np.allclose(line, rest, rtol=1e-9):
+            totals, large, whole, plain = [at], by_size[: n - 1], rest, np.array(by_size[n:])
+            break
+        if beyond_chance and len(by_size) - n >= 3 * n and (line >= rest).all():
+            large = by_size[:n]
+    for at, label in enumerate(lines.labels):
+        statistic = _statistic(label)
+        if (
+            not (statistic in ("min", "max") or lines.listed[at])
+            or at in totals
+            or not len(parts := plain[plain != at])
+        ):
+            continue
+        line = lines.line(at)
+        if statistic in ("min", "max"):  # MAX is also a gene, so only arithmetic can tell
+            expected = getattr(lines.values[parts], statistic)(axis=0).toarray().ravel()
+        else:
+            expected = whole / len(parts) if statistic == "mean" else whole
+        beyond_chance = line.sum() > 5 if statistic == "sum" else len(parts) > 1 and _is_beyond_chance(line)
+        if beyond_chance and np.allclose(line, expected, rtol=1e-9, atol=0.05 if statistic == "mean" else 0):
+            large = [] if statistic == "sum" and not totals else large  # what a total includes is counts
+            totals.append(at)
+    return totals, [at for at in large if not is_remainder(lines.labels[at])]
+
+
+def _is_beyond_chance(line: np.ndarray) -> bool:
+    return bool(np.count_nonzero(line) > 2 and line.sum() > 50)
+
+
+def _statistic(label: str) -> str:
+    """One of "sum", "mean", "min" or "max", if the label names one."""
+    found = _STATISTIC.fullmatch(label)
+    return "" if found is None else str(found.lastgroup)
+
+
+def _is_in_series(label: str, labels: list[str]) -> bool:
+    stem = without_numbering(label)
+    return stem != label and list(map(without_numbering, labels)).count(stem) > 1
+
+
+def _fractional(lines: _Lines) -> list[int]:
+    """The few lines that hold every fraction, as TPM or a p-value would. Estimated counts have them all over."""
+    values, plain = lines.values, ~lines.listed
+    if not (is_fraction := values.data % 1 != 0).any():
+        return []
+    n_values = np.diff(values.indptr) * plain
+    n_fractions = np.diff(np.append(0, np.cumsum(is_fraction))[values.indptr]) * plain
+    found = n_fractions > 0
+    concentrated = (
+        n_fractions.sum() >= _FEWEST_FRACTIONS
+        and (4 * n_fractions >= n_values)[found].all()
+        and 4 * n_values[~found].sum() >= n_values.sum()
+    )
+    if lines.kind == "feature":  # some genes always share their reads with their kin, so ask for more
+        concentrated &= (at_edges(found | lines.listed) & (n_fractions >= _FEWEST_FRACTIONS))[found].all()
+        concentrated &= (~found).sum() >= _FEWEST_FRACTIONS
+    names = np.array(lines.labels, dtype=object)
+    if not concentrated or are_features(names[found].tolist()):
+        return []
+    in_series = set(map(without_numbering, names[found])) & set(map(without_numbering, names[~found]))
+    return [] if in_series else np.flatnonzero(found).tolist()
+
+
+def _strangers(lines: _Lines) -> dict[int, str]:
+    """A few plain words that are unlike the other labels, and why each is suspect: "" if it may well be a taxon."""
+    labels, axis = lines.labels, lines.axis
+    among_ids = lines.kind == "feature" and are_features(labels)
+    blocks = np.cumsum(axis.describes & ~axis.by_user)[axis.counts]
+    sizes = np.bincount(blocks)
+    apart = (blocks != sizes.argmax()) & (sizes.max() > 0.7 * len(labels))
+    found = {}
+    for at in range(len(labels)) if among_ids else np.flatnonzero(apart).tolist():
+        if labels[at] and not re.search(r"\d", labels[at]) and not lines.is_id(labels[at]):
+            word = "is an ordinary word among IDs" if labels[at][0].islower() else ""
+            found[at] = "stands apart, among columns of text" if apart[at] else word
+    return found if len(found) <= _MOST_STRANGERS else {}
