@@ -19,7 +19,7 @@ COUNTS = pd.DataFrame(np.outer(range(1, 7), range(1, 6)) % 7, SAMPLES, ["CD3E", 
 COUNTS.loc["s3", "LYZ"] = 0
 PROTEINS = pd.DataFrame({"CD4": range(101, 107), "CD8": range(201, 207)}, SAMPLES)
 SEURAT = ["seurat4", "seurat5", "seurat5_split"]
-WITH_TAXA = ["phyloseq", "phyloseq_ascii", "experiment", "single_cell", "ranged"]
+WITH_TAXA = ["phyloseq", "phyloseq_ascii", "experiment", "single_cell", "tree", "ranged"]
 
 
 def read(name, **options):
@@ -69,9 +69,10 @@ def test_embeddings_and_other_assays(name):
 
 
 @pytest.mark.parametrize("name", SEURAT)
-def test_seurat_identities_gene_annotations_and_an_assay_with_no_counts(name):
+def test_what_else_a_seurat_object_holds(name):
     adata = read(name)
     assert listed(adata.obs["ident"]) == list("TBTBTT")
+    assert adata.obsm["spatial"].tolist() == [[number, 10 + number] for number in range(1, 7)]
     assert adata.var["length"].tolist() == [11, 12, 13, 14, 15]
     with pytest.raises(tb.InputError, match=r"not\s+counts.*'RNA'"):
         read(name, layer="integrated")

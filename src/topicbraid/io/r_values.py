@@ -38,7 +38,11 @@ class RValue:
     @property
     def kind(self) -> str:
         """Its class, as R would name it."""
-        plain = "matrix" if self["dim"] else {"VEC": "list", "CLO": "function"}.get(self.type, "vector")
+        plain = (
+            "matrix"
+            if self["dim"]
+            else {"VEC": "list", "LIST": "workspace", "CLO": "function"}.get(self.type, "vector")
+        )
         return next(iter(self["class"].texts()), plain)
 
     def inherits(self, name: str) -> bool:

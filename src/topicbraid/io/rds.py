@@ -78,16 +78,21 @@ def rows_for(table: pd.DataFrame, labels: list[str]) -> pd.DataFrame:
     return table[~table.index.duplicated()].reindex(pd.Index(labels, dtype=object))
 
 
-def embeddings(matrices: dict[str, RValue], samples: pd.Index, path: Path) -> dict[str, np.ndarray]:
+def plain_frame(value: RValue, path: Path) -> pd.DataFrame:
+    """A dense matrix, or a data frame without its nested columns. Empty for anything else."""
+    if is_dense(value):
+        return as_matrix(value, path).frame()
+    return _frame(value)[0] if is_frame(value) else pd.DataFrame()
+
+
+def embeddings(tables: dict[str, pd.DataFrame], samples: pd.Index) -> dict[str, np.ndarray]:
     """Those that place every sample, under scanpy's names. One with no row names is in the samples' order."""
     found = {}
-    for name, value in matrices.items():
-        if is_dense(value) or is_frame(value):
-            table = as_matrix(value, path).frame() if is_dense(value) else _frame(value)[0]
-            if not isinstance(table.index, pd.RangeIndex):
-                table = rows_for(table, samples.tolist()).dropna()
-            if len(table) == len(samples) and (values := table.to_numpy()).dtype.kind in "iuf":
-                found[name if name == "spatial" else f"X_{name.lower().removeprefix('x_')}"] = values
+    for name, table in tables.items():
+        if not isinstance(table.index, pd.RangeIndex):
+            table = rows_for(table, samples.tolist()).dropna()
+        if len(table) == len(samples) and (values := table.to_numpy()).dtype.kind in "iuf":
+            found[name if name == "spatial" else f"X_{name.lower().removeprefix('x_')}"] = values
     return found
 
 
@@ -182,11 +187,13 @@ def as_column(value: RValue, length: int) -> Any:
     if value.inherits("factor"):
         levels = pd.Series(value["levels"].array(), dtype=object)
         return pd.Categorical(levels.reindex(values - 1), levels.dropna().unique(), value.inherits("ordered"))
-    if value.inherits("Date") or value.inherits("POSIXct"):
-        return _times(value, values.astype(float))
-    if value.inherits("integer64"):  # 64-bit integers in the bits of doubles
+    if value.inherits("integer64") and values.dtype == float:  # 64-bit integers in the bits of doubles
         values = values.view(np.int64)
         return np.where(absent, np.nan, values) if (absent := values == np.iinfo(np.int64).min).any() else values
+    if values.dtype == float:
+        values = np.where(np.isnan(values), np.nan, values)  # R's NA is a signalling NaN, on which NumPy warns
+    if (value.inherits("Date") or value.inherits("POSIXct")) and values.dtype != object:
+        return _times(value, values.astype(float))
     if value.content.dtype == bool and values.dtype != bool:  # with NA
         return pd.Series(values).map({0: "False", 1: "True"}).to_numpy(object)
     return values

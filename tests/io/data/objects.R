@@ -29,6 +29,8 @@ seurat <- function() {
   x[["integrated"]] <- CreateAssayObject(data = counts - 0.5)
   x[["umap"]] <- CreateDimReducObject(places, key = "UMAP_", assay = "RNA")
   x[["RNA"]] <- AddMetaData(x[["RNA"]], setNames(11:15, rownames(counts)), "length")
+  spots <- data.frame(x = 6:1, y = 16:11, cell = rev(colnames(counts)))
+  x[["slide"]] <- CreateFOV(spots, type = "centroids", assay = "RNA")
   Idents(x) <- factor(c("T", "B", "T", "B", "T", "T"), c("T", "B"))
   DefaultAssay(x) <- "integrated"
   x
@@ -64,6 +66,9 @@ if (packageVersion("SeuratObject") >= "5") {
   x <- SingleCellExperiment(list(logcounts = log1p(sparse), counts = sparse), rowData = ranks, colData = metadata,
     reducedDims = list(UMAP = places), altExps = list(ADT = SummarizedExperiment(list(counts = proteins))))
   save(x, "single_cell", compress = "bzip2")
+  # TreeSummarizedExperiment extends the class in this way.
+  Tree <- setClass("TreeSummarizedExperiment", contains = "SingleCellExperiment", representation(rowTree = "ANY"))
+  save(Tree(x, rowTree = list(phylo = ape::stree(5))), "tree")
   counts(x) <- log1p(DelayedArray::DelayedArray(counts))
   save(x, "delayed")
   ranges <- GRanges("chr1", IRanges(1:5, width = 9, names = rownames(counts)), Genus = ranks[, "Genus"])

@@ -11,7 +11,17 @@ from ..choosing import GENES, choose_part, first_of
 from ..files import Damaged
 from ..parsed import Parsed, Request
 from ..r_values import RValue
-from ..rds import RMatrix, annotation_frame, as_column, as_counts_matrix, as_matrix, embeddings, matrix_shape, rows_for
+from ..rds import (
+    RMatrix,
+    annotation_frame,
+    as_column,
+    as_counts_matrix,
+    as_matrix,
+    embeddings,
+    matrix_shape,
+    plain_frame,
+    rows_for,
+)
 
 
 def read_seurat(value: RValue, path: Path, request: Request) -> Parsed:
@@ -29,7 +39,7 @@ def read_seurat(value: RValue, path: Path, request: Request) -> Parsed:
     genes = annotation_frame(assay["meta.data"] or assay["meta.features"], path, record)
     if len(all_genes := _members(assay["features"], path).index) == len(genes):  # version 5 keeps no row names here
         genes.index = all_genes
-    places = {key: reduction["cell.embeddings"] for key, reduction in value["reductions"].items().items()}
+    places = {key: plain_frame(part["cell.embeddings"], path) for key, part in value["reductions"].items().items()}
     return Parsed(
         "Seurat",
         table.sparse_rows(),
@@ -37,7 +47,7 @@ def read_seurat(value: RValue, path: Path, request: Request) -> Parsed:
         rows_for(genes, table.column_names),
         "columns",
         remedy=f"If another assay holds counts, name it with layer= (found: {examples(assays, 20)}).",
-        extras={"obsm": embeddings(places, samples.index, path)},
+        extras={"obsm": embeddings(places | _spots(value, path), samples.index)},
     )
 
 
@@ -45,7 +55,7 @@ def _usual_assay(value: RValue) -> str | None:
     """The active assay is often "integrated", which has no counts, or "SCT", whose counts are corrected."""
     assays = value["assays"].items()
     observed = [name for name, assay in assays.items() if assay.kind != "SCTAssay" and _has_counts(assay)]
-    return observed[0] if len(observed) == 1 else first_of(["RNA", *value["active.assay"].texts()], observed or assays)
+    return first_of(["RNA", "Spatial"], assays) or first_of(value["active.assay"].texts(), observed)
 
 
 def _has_counts(assay: RValue) -> bool:
@@ -93,6 +103,17 @@ def _read_v5(assay: RValue, path: Path, request: Request) -> RMatrix:
         request.record.note(f"Joined the layers {examples(chosen, 5)}. A feature that one lacks counts as 0 there.")
     matrix = sparse.vstack(blocks, format="csr")[np.argsort(np.concatenate(rows))] if len(blocks) > 1 else blocks[0]
     return RMatrix(matrix, cells.index[has_cell].tolist(), genes.index[has_gene].tolist())
+
+
+def _spots(value: RValue, path: Path) -> dict[str, pd.DataFrame]:
+    """The cells' places in the tissue, if there is one image. Several would be drawn on top of each other."""
+    if len(images := value["images"].elements()) != 1:
+        return {}
+    if spots := images[0]["coordinates"]:  # Visium before Seurat 5.1
+        return {"spatial": plain_frame(spots, path).reindex(columns=["imagecol", "imagerow"])}
+    centroids = images[0]["boundaries"].item("centroids")
+    places, cells = plain_frame(centroids["coords"], path), centroids["cells"].texts()
+    return {"spatial": places.set_axis(cells)} if len(places) == len(cells) else {}
 
 
 def _members(log_map: RValue, path: Path) -> pd.DataFrame:

@@ -9,7 +9,7 @@ from ..choosing import choose_part, feature_types, first_of, one_feature_type, s
 from ..files import Damaged
 from ..parsed import Parsed, Request, numbered
 from ..r_values import RValue
-from ..rds import annotation_frame, as_counts_matrix, embeddings
+from ..rds import annotation_frame, as_counts_matrix, embeddings, plain_frame
 
 
 def read_experiment(value: RValue, path: Path, request: Request) -> Parsed:
@@ -40,7 +40,7 @@ def read_experiment(value: RValue, path: Path, request: Request) -> Parsed:
         features,
         "columns",
         remedy=f"If another assay holds counts, name it with layer= (found: {examples(assays, 20)}).",
-        extras={"obsm": embeddings(places, samples.index, path)},
+        extras={"obsm": embeddings({key: plain_frame(part, path) for key, part in places.items()}, samples.index)},
     )
     return one_feature_type(parsed, feature_types(features), path, type_request)
 

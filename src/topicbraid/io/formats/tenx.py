@@ -19,7 +19,6 @@ def genomes(root: Any) -> list[str]:
 def read_tenx(root: Any, path: Path, request: Request) -> Parsed:
     names = genomes(root)
     group = root[names[0] if "features" in root[names[0]] else request.choose(names, None, "genome", path)]
-    check_shape(len(group["barcodes"]), len(group["features/id" if "features" in group else "genes"]))
     if "features" in group:
         fields = {"symbol": "name", "feature_type": "feature_type", "genome": "genome"}
         given = group["features"]
@@ -28,6 +27,7 @@ def read_tenx(root: Any, path: Path, request: Request) -> Parsed:
     else:
         features = described(texts(group["genes"], path), {"symbol": texts(group["gene_names"], path)})
     samples = labelled(texts(group["barcodes"], path))
+    check_shape(len(samples), len(features))
     matrix = compressed_rows(group, (len(samples), len(features)), path).to_memory()
     parsed = Parsed("10x HDF5", matrix, samples, features, "columns")
     return one_feature_type(parsed, features.get("feature_type"), path, request)
