@@ -7,6 +7,7 @@ A mere suspicion takes nothing out: it is refused, with both remedies.
 import re
 import shlex
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from scipy import sparse
@@ -17,21 +18,20 @@ from ..known_names import are_features, is_feature_id, is_remainder, is_sample_i
 from ..metadata import Annotations
 from .layout import Axis, Layout, at_edges
 
-# The published list, in docs/input.md. Names that describe samples would pass for features, and the other way round.
-SUMMARIES = "total, sum, grand total, mean, average, median, length"
-NOT_FEATURES = (
-    "age, sex, gender, bmi, weight, height, ph, temperature, day, week, month, year, date, time, timepoint, visit, "
-    "dose, sample, subject, patient, donor, mouse, cage, batch, plate, lane, replicate, group, class, treatment, "
-    "condition, cluster, site, diagnosis, disease status, responder, depth, read, library size, shannon, richness"
-)
-NOT_SAMPLES = (
-    "gene length, effective length, size, width, chr, chromosome, start, end, strand, gc, gene id, entrez, tax id, "
-    "taxonomy id, ncbi tax id, confidence, identity, evalue, score, boot, rank, order, prevalence, percent, min, max, "
-    "basemean, log2foldchange, pvalue, padj"
-)
-_LISTED = {
-    kind: {column_key(name) + ending for name in f"{SUMMARIES}, {names}".split(", ") for ending in ("", "s", "id")}
-    for kind, names in (("feature", NOT_FEATURES), ("sample", NOT_SAMPLES))
+# The list that docs/input.md publishes. A fact about samples would pass for a feature, and the other way round.
+PUBLISHED = {
+    "feature": "age, sex, gender, bmi, weight, height, length, ph, temperature, day, week, month, year, date, time, "
+    "timepoint, visit, dose, sample, subject, patient, donor, mouse, cage, batch, plate, lane, replicate, group, "
+    "class, treatment, condition, cluster, site, diagnosis, disease status, responder, depth, read, library size, "
+    "shannon, richness",
+    "sample": "length, gene length, effective length, gene id, entrez, tax id, taxonomy id, ncbi tax id, confidence, "
+    "evalue, basemean, log2foldchange, pvalue, padj",
+}
+# These raise a doubt, and no more: a sample may be called Start, and a gene SUM.
+DOUBTFUL = {
+    "feature": "total, sum, grand total, mean, average, median",
+    "sample": "total, sum, grand total, mean, average, median, min, max, percent, prevalence, size, width, chr, start, "
+    "end, strand, gc, identity, score, boot, rank, order",
 }
 _STATISTIC = re.compile(
     r"(?P<sum>(?:grand.?)?(?:total|sum).*)|(?P<mean>mean|average)|(?P<min>min(?:imum)?)|(?P<max>max(?:imum)?)", re.I
@@ -136,7 +136,7 @@ def _is_published(lines: _Lines, at: int) -> bool:
     """Whether its whole name is on the list. A total may be stale, but a whole is no less than its parts."""
     if statistic := _statistic(lines.labels[at]):
         return statistic == "sum" and bool((lines.line(at) >= (~lines.listed) @ lines.values).all())
-    return column_key(lines.labels[at]) in _LISTED[lines.kind]
+    return column_key(lines.labels[at]) in _keys(PUBLISHED[lines.kind])
 
 
 def _values(layout: Layout) -> sparse.csr_array:
@@ -150,10 +150,17 @@ def _without(values: sparse.csr_array, columns: np.ndarray) -> sparse.csr_array:
     return (values[:, ~columns] if columns.any() and not columns.all() else values).tocsr()
 
 
+@cache
+def _keys(*lists: str) -> set[str]:
+    return {column_key(name) + ending for names in lists for name in names.split(", ") for ending in ("", "s", "id")}
+
+
 def _on_list(labels: list[str], kind: str) -> np.ndarray:
+    keys = _keys(PUBLISHED[kind], DOUBTFUL[kind])
+
     def is_listed(label: str) -> bool:
         phrase = re.fullmatch(r"([A-Za-z]+)(?:[\W_]+[A-Za-z]+){1,2}\W?", label)  # such as "Age (years)"
-        return column_key(label) in _LISTED[kind] or (phrase is not None and phrase[1].lower() in _LISTED[kind])
+        return column_key(label) in keys or (phrase is not None and phrase[1].lower() in keys)
 
     return np.array([not label[-1:].isdigit() and is_listed(label) for label in labels], dtype=bool)
 
