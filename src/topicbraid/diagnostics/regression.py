@@ -1,79 +1,104 @@
-"""One coefficient of a weighted regression, with a cluster-robust standard error.
+"""Weighted regression with confounders, and one coefficient's cluster-robust standard error.
 
-The error is Bell and McCaffrey's (2002) bias-reduced one, with their degrees of freedom.
-It is linear in the response up to the last step, so one design serves every topic of every model.
+The error is Bell and McCaffrey's (2002) bias-reduced one, with their degrees of freedom. It is linear in the response
+up to the last step, so one design serves every topic of every model.
 """
 
 from dataclasses import dataclass
+from itertools import product
+from typing import Any
 
 import numpy as np
-from scipy import sparse
-from scipy.linalg import orth
+import pandas as pd
 
 from ._arguments import indicator
 
 _TINY = 1e-9
 
 
+class Adjustment:
+    """The terms that a regression adjusts for, as orthonormal bases over rows that are scaled by √weight.
+
+    ``confounders`` hold floats for a quantity and whole numbers for levels. Each level of ``intercepts``, by default
+    the confounder with the most levels, has its own intercept. That basis is sparse, so its levels cost nothing.
+    """
+
+    def __init__(self, confounders: list[np.ndarray], weights: np.ndarray, intercepts: np.ndarray | None = None):
+        if intercepts is None:
+            factors = [values for values in confounders if values.dtype.kind != "f"]
+            intercepts = max(factors, key=lambda codes: len(np.unique(codes)), default=np.zeros(len(weights), int))
+        self.weights, self.scale = weights, np.sqrt(weights)
+        self.intercepts: np.ndarray = pd.factorize(intercepts)[0]
+        self.loadings = self.scale / np.sqrt(np.bincount(self.intercepts, weights))[self.intercepts]
+        self.bases: list[Any] = [indicator(self.intercepts, self.intercepts.max() + 1, self.loadings).T]
+        if others := [terms(values) for values in confounders if values is not intercepts]:
+            self.bases.append(self.basis_of(np.column_stack(others)))
+
+    def residuals(self, scaled: np.ndarray) -> np.ndarray:
+        for basis in self.bases:
+            scaled = scaled - basis @ (basis.T @ scaled)
+        return scaled
+
+    def basis_of(self, columns: np.ndarray) -> np.ndarray:
+        """An orthonormal basis for what these columns add to the terms."""
+        columns = columns - columns[0]
+        columns = columns / np.maximum(np.abs(columns).max(axis=0), 1e-300) * self.scale[:, None]
+        left = self.residuals(columns / np.maximum(np.linalg.norm(columns, axis=0), 1e-300))
+        variances, directions = np.linalg.eigh(left.T @ left)
+        kept = variances > 1e-11
+        return left @ (directions[:, kept] / np.sqrt(variances[kept]))
+
+
+def terms(values: np.ndarray) -> np.ndarray:
+    """A quantity as it is, or a column for each level but the first."""
+    return values if values.dtype.kind == "f" else (values[:, None] == np.unique(values)[1:]).astype(float)
+
+
 @dataclass(frozen=True)
 class Coefficient:
-    estimator: np.ndarray  # its product with the response is the coefficient
-    projector: np.ndarray  # samples × terms; gives the response's coordinates in the design
-    scorer: sparse.csc_array  # clusters × samples; gives each cluster's part of the coefficient
-    explained: np.ndarray  # clusters × terms; what the design explains of those parts
+    adjustment: Adjustment
+    term: np.ndarray  # what the adjustment leaves of the scaled term
+    scorer: Any  # sparse, clusters × rows; gives each cluster's part of the coefficient from the residuals
     leverages: np.ndarray  # each cluster's expected part of the variance, were all equally noisy
     freedom: float
 
     def estimate(self, response: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The coefficient and its standard error for each column."""
-        squares = (self.scorer @ response - self.explained @ (self.projector.T @ response)) ** 2
+        scale, estimator = self.adjustment.scale, self.term / (self.term @ self.term)
+        left = self.adjustment.residuals(response * scale[:, None])
+        effect = estimator @ left
+        squares = (self.scorer @ left - np.outer(self.scorer @ self.term, effect)) ** 2
         informative = self.leverages > _TINY * self.leverages.max()
         pooled = (squares[informative] / self.leverages[informative, None]).mean(axis=0) * self.leverages.sum()
         # Memberships are skewed: a small group that happens to lack a topic has almost no spread of its own, and
         # would seem to differ for certain. So the variance is never taken below the pooled one.
-        return self.estimator @ response, np.sqrt(np.maximum(squares.sum(axis=0), pooled))
+        error = np.sqrt(np.maximum(squares.sum(axis=0), pooled))
+        # Rounding error is no evidence: a constant membership has an effect and an error that are both about 0.
+        rounding = 1e-12 * np.abs(estimator) @ scale
+        return np.where(np.abs(effect) > rounding, effect, 0), np.maximum(error, rounding)
 
 
-def coefficient(
-    term: np.ndarray, others: np.ndarray, weights: np.ndarray, clusters: np.ndarray, within: bool
-) -> Coefficient | None:
-    """Prepare the coefficient of ``term``, or None where the other terms leave nothing of it.
-
-    ``clusters`` numbers the samples from 0. There is one intercept, or with ``within`` one for each cluster.
-    """
-    n_clusters, scale = clusters.max() + 1, np.sqrt(weights)
-    design = np.column_stack([others, term])
-    design = design - weights @ design / weights.sum()
-    units = np.maximum(np.abs(design).max(axis=0), 1e-300)
-    design /= units
-    if within:
-        summing = indicator(clusters, n_clusters, weights)
-        design -= (summing @ design / summing.sum(axis=1)[:, None])[clusters]
-    design[np.abs(design) < _TINY] = 0
-    design *= scale[:, None]
-    basis = orth(np.column_stack([design[:, :-1], scale]), rcond=_TINY)
-    left = design[:, -1] - basis @ (basis.T @ design[:, -1])
-    size = np.linalg.norm(left)
-    if size <= 1e-6 * np.linalg.norm(design[:, -1]):
+def coefficient(term: np.ndarray, adjustment: Adjustment, clusters: np.ndarray) -> Coefficient | None:
+    """Prepare the coefficient of ``term``, or None where the adjustment leaves nothing of it."""
+    direction = adjustment.basis_of(term[:, None])
+    if not direction.size:
         return None
-    basis, estimator = np.column_stack([basis, left / size]), left / size**2 / units[-1]
-    adjusted = _undo_shrinkage(estimator, basis, clusters)
-    explained = indicator(clusters, n_clusters, adjusted) @ basis
-    total, fitted = np.bincount(clusters, adjusted**2), (explained**2).sum(axis=1)
-    spread = (total**2).sum() - 2 * total @ fitted + ((explained.T @ explained) ** 2).sum()
+    left = direction[:, 0] * (direction[:, 0] @ ((term - term[0]) * adjustment.scale))
+    estimator, bases = left / (left @ left), [*adjustment.bases, direction]
+    adjusted = _undo_shrinkage(estimator, adjustment, np.column_stack(bases[1:]), clusters)
+    scorer = indicator(clusters, clusters.max() + 1, adjusted)
+    explained = [scorer @ basis for basis in bases]
+    total, fitted = np.bincount(clusters, adjusted**2), sum((part**2).sum(axis=1) for part in explained)
+    crossed = sum(((first.T @ second) ** 2).sum() for first, second in product(explained, repeat=2))
     # A cluster that the design fits exactly shows none of its noise, so no standard error is valid.
     complete = (total - fitted).sum() > 0.99 * (estimator**2).sum()
-    return Coefficient(
-        estimator * scale,
-        basis * scale[:, None],
-        indicator(clusters, n_clusters, adjusted * scale),
-        explained,
-        np.bincount(clusters, estimator**2),
-        (total - fitted).sum() ** 2 / spread if complete else 0.0,
-    )
+    freedom = (total - fitted).sum() ** 2 / (total @ total - 2 * total @ fitted + crossed) if complete else 0.0
+    return Coefficient(adjustment, left, scorer, np.bincount(clusters, estimator**2), freedom)
 
 
-def _undo_shrinkage(estimator: np.ndarray, basis: np.ndarray, clusters: np.ndarray) -> np.ndarray:
+def _undo_shrinkage(
+    estimator: np.ndarray, adjustment: Adjustment, dense: np.ndarray, clusters: np.ndarray
+) -> np.ndarray:
     """Apply (I − H_gg)^(−1/2) within each cluster: fitting shrinks a cluster's residuals by its leverage."""
 
     def inflation(leverage: np.ndarray) -> np.ndarray:
@@ -81,11 +106,21 @@ def _undo_shrinkage(estimator: np.ndarray, basis: np.ndarray, clusters: np.ndarr
 
     sizes = np.bincount(clusters)
     if sizes.max() == 1:
-        return estimator * inflation((basis**2).sum(axis=1))
+        return estimator * inflation(adjustment.loadings**2 + (dense**2).sum(axis=1))
+    # A cluster needs only the intercepts that occur in it, so number them afresh in each.
+    n_intercepts = adjustment.intercepts.max() + 1
+    pairs, pair = np.unique(clusters * n_intercepts + adjustment.intercepts, return_inverse=True)
+    local = pair - np.searchsorted(pairs, clusters * n_intercepts)
     adjusted, order, starts = np.empty_like(estimator), np.argsort(clusters, kind="stable"), sizes.cumsum() - sizes
     for size in np.unique(sizes):
         rows = order[starts[sizes == size, None] + np.arange(size)]
-        directions, values, _ = np.linalg.svd(basis[rows], full_matrices=False)
-        along = np.einsum("csd,cs->cd", directions, estimator[rows]) * inflation(values**2)
+        own = (local[rows, None] == np.arange(local[rows].max() + 1)) * adjustment.loadings[rows, None]
+        basis = np.concatenate([own, dense[rows]], axis=2)
+        if size < basis.shape[2]:
+            leverages, directions = np.linalg.eigh(basis @ basis.mT)
+        else:
+            directions, values, _ = np.linalg.svd(basis, full_matrices=False)
+            leverages = values**2
+        along = np.einsum("csd,cs->cd", directions, estimator[rows]) * inflation(leverages)
         adjusted[rows] = np.einsum("csd,cd->cs", directions, along)
     return adjusted
