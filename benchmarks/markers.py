@@ -18,8 +18,8 @@ import topicbraid as tb
 FASTTOPICS_SECONDS = 220
 
 
-def planted(rng, k=4, n_cells=1000, n_genes=2000, depth=3000, prior=0.5, dispersion=0, n_subjects=0, spread=1.0):
-    """Each topic raises 50 genes of its own fourfold. Subjects differ in their topics, and in 200 other genes."""
+def planted(rng, k=4, n_cells=1000, n_genes=2000, depth=3000, prior=0.5, dispersion=0, n_subjects=0, spread=1.0, n_varying=200):
+    """Each topic raises 50 genes of its own fourfold. Subjects differ in their topics, and in ``n_varying`` other genes."""
     topics = np.tile(rng.lognormal(0, spread, n_genes), (k, 1))
     is_marker = np.arange(n_genes) // 50 == np.arange(k)[:, None]
     topics[is_marker] *= 4
@@ -32,7 +32,7 @@ def planted(rng, k=4, n_cells=1000, n_genes=2000, depth=3000, prior=0.5, dispers
     if dispersion:
         rates *= rng.gamma(1 / dispersion, dispersion, rates.shape)
     if n_subjects:
-        rates[:, -200:] *= rng.lognormal(-0.125, 0.5, (n_subjects, 200))[subject]
+        rates[:, -n_varying:] *= rng.lognormal(-0.125, 0.5, (n_subjects, n_varying))[subject]
     adata = anndata.AnnData(sparse.csr_matrix(rng.poisson(rates)))
     adata.obs["subject"] = subject
     return adata, tb.TopicModel(memberships, topics, samples=adata.obs, features=adata.var), is_marker
@@ -50,11 +50,12 @@ def measures(seed, **settings):
     table = tb.markers(model, adata, subject=subject, threads=1)
     called, change = wide(table, "q_value", model)[order] < 0.05, wide(table, "log2_fold_change", model)[order]
     found = called & is_marker & (change > 0)
+    differs = is_marker.any(axis=0) if truth.k == 2 else is_marker
     table = tb.markers(truth, adata, against=truth.topics.index[0], subject=subject, threads=1)
     true = np.log2(truth.topics / truth.topics.iloc[0]).to_numpy()
     covered = ((wide(table, "low", truth) <= true) & (true <= wide(table, "high", truth)))[1:]
     return {
-        "False discoveries": 1 - found.sum() / max(called.sum(), 1) if called.any() else 0,
+        "False discoveries": (called & ~differs).sum() / max(called.sum(), 1),
         "Markers found": found.sum() / is_marker.sum(),
         "Coverage": covered.mean(),
         "Coverage of markers": covered[is_marker[1:]].mean(),

@@ -18,6 +18,7 @@ from ..fitting.inference import probabilities
 from ..fitting.kernels.packing import plain_indices
 from ..model import TopicModel
 from ._curvature import BATCH, fill_information
+from .fold_changes import Regressions
 
 Result = TypeVar("Result")
 
@@ -26,16 +27,6 @@ LOADED_VALUES = 2**25  # read in one pass over the counts
 BLOCK_VALUES = 2**19  # fitted together by one thread
 MOST_STEPS = 50
 TOLERANCE = 0.01  # of the squared Newton step, in standard errors; the error left after that step is far smaller
-
-
-@dataclass(frozen=True)
-class Regressions:
-    """The fits of a run of features. Each array has a row a feature, and then an axis or two of topics."""
-
-    weights: np.ndarray  # β
-    covariances: list[np.ndarray]  # of log β: Poisson, robust over samples and, with subjects, clustered by them
-    support: np.ndarray  # the effective number of samples that hold the feature's counts in the topic
-    subject_support: np.ndarray | None  # the same for subjects
 
 
 @dataclass(frozen=True)

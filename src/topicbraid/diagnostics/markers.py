@@ -1,11 +1,9 @@
 """Each feature's fold change between topics, with its uncertainty."""
 
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtr, stdtrit
 
 from .._errors import InputError, examples, warn
 from .._parallel import serial_blas
@@ -16,15 +14,12 @@ from ..limits import check_whole
 from ..model import TopicModel, check_model
 from ._arguments import Column, check_level, indicator, matched
 from .comparison import MIN_UNITS, usable_samples
+from .fold_changes import FoldChanges, fold_changes
 from .multiplicity import q_values
-from .shrinkage import shrink
 from .support import is_few
 
-if TYPE_CHECKING:
-    from .marker_regression import Regressions
-
 Q_VALUE = 0.05
-LEAST_CHANGE = 0.25  # log2; topics sum to 1, so one topic's markers shift all its other features by about this much
+LEAST_COUNTS = 10  # of a feature; fewer can hardly show anything, and would only add to the number of tests
 
 
 def markers(
@@ -65,8 +60,8 @@ def markers(
     -------
     DataFrame
         A row for each topic and feature, with a topic's best markers first: ``topic``, ``feature``, ``label``,
-        ``log2_fold_change`` (shrunk), ``low``, ``high``, ``p_value`` (for a log2 fold change beyond ±0.25), ``q_value``
-        (over the table), ``against``, ``weight``, ``support`` (the effective number of samples behind the weight) and
+        ``log2_fold_change`` (shrunk), ``low``, ``high``, ``p_value``, ``q_value``,
+        ``against``, ``weight``, ``support`` (the effective number of samples behind the weight) and
         ``few_samples``. ``attrs["notes"]`` says which samples were left out.
     """
     from .marker_regression import regress
@@ -86,18 +81,18 @@ def markers(
     rows, notes = _samples(model, found.depths, given, max_samples, rng)
     subjects = pd.factorize(given[0].iloc[rows])[0] if given else None
     weights, found = model.sample_weights(found.depths)[rows], found.select(rows)
-    masses = model.memberships.to_numpy()[rows] * (weights * found.depths)[:, None]
-    over_subjects = subjects is not None and subjects.max() + 1 >= MIN_UNITS
-    if subjects is not None and not over_subjects:
+    memberships, n_subjects = model.memberships.to_numpy()[rows], None
+    if subjects is not None and subjects.max() + 1 >= MIN_UNITS:
+        n_subjects = _effective_subjects(memberships * (weights * found.depths)[:, None], subjects)
+    elif subjects is not None:
         notes.append(f"With fewer than {MIN_UNITS} subjects, the markers' q-values hold only for these subjects.")
         warn(notes[-1])
-    totals = indicator(subjects, subjects.max() + 1) @ masses if subjects is not None and over_subjects else masses
-    n_units = totals.sum(axis=0) ** 2 / np.maximum((totals**2).sum(axis=0), 1e-300)
-    compare = partial(_compare, topics=topics, against=against, shares=model.shares.to_numpy(), n_units=n_units, over_subjects=over_subjects)
+    rival = topics.get_loc(against) if against in topics else against
+    compare = partial(fold_changes, against=rival, shares=memberships.mean(axis=0), n_subjects=n_subjects, level=level)
     with serial_blas():
         parts = list(regress(model, found, rows, weights, subjects, compare, threads))
-        changes = _Changes(*(np.concatenate(arrays).T for arrays in zip(*parts, strict=True)))
-        table = _table(model, changes, against, model.memberships.to_numpy()[rows].sum(axis=0), level)
+    changes = FoldChanges(*map(np.concatenate, zip(*parts, strict=True)))
+    table = _table(model, changes, against, memberships.sum(axis=0), found.totals >= LEAST_COUNTS)
     table.attrs["notes"] = notes
     return table
 
@@ -121,70 +116,38 @@ def _samples(
     return rows, notes
 
 
-class _Changes(NamedTuple):
-    """For each feature and topic."""
-
-    estimate: np.ndarray  # log2
-    error: np.ndarray
-    freedom: np.ndarray
-    other: np.ndarray  # the topic that has most weight in the comparison
-    weight: np.ndarray
-    support: np.ndarray
+def _effective_subjects(masses: np.ndarray, subjects: np.ndarray) -> np.ndarray:
+    """How many equal subjects would hold each topic's counts as unevenly as these do."""
+    totals = indicator(subjects, subjects.max() + 1) @ masses
+    return totals.sum(axis=0) ** 2 / np.maximum((totals**2).sum(axis=0), 1e-300)
 
 
-def _compare(
-    fits: "Regressions", topics: pd.Index, against: str, shares: np.ndarray, n_units: np.ndarray, over_subjects: bool
-) -> _Changes:
-    """``n_units`` is each topic's effective number of subjects, or of samples."""
-    weights, own = fits.weights, np.eye(len(topics))
-    if against == "nearest":
-        logs = np.log(weights)
-        mixing = own[np.where(own, np.inf, np.abs(logs[:, :, None] - logs[:, None])).argmin(axis=2)]
-    elif against == "rest":
-        mixing = (1 - own) * np.maximum(shares, 1e-12)
-        mixing /= mixing.sum(axis=1, keepdims=True)
-    else:
-        mixing = own[np.full(len(topics), topics.get_loc(against))]
-    parts = mixing * weights[:, None]
-    rivals, other = parts.sum(axis=2), parts.argmax(axis=2)
-    gradient = own - parts / rivals[..., None]
-    variances = [(gradient @ covariance * gradient).sum(axis=2) for covariance in fits.covariances]
-    # The variance is known only as well as the units that hold the higher side's counts, or the lower side's topic.
-    support = fits.subject_support if over_subjects and fits.subject_support is not None else fits.support
-    higher = np.where(weights > rivals, support, np.take_along_axis(support, other, axis=1))
-    freedom = np.maximum(np.minimum(higher, np.minimum(n_units, n_units[other])) - 1, 1)
-    variances[-1] = variances[-1] * (1 + 1 / freedom)
-    error = np.sqrt(np.max(variances, axis=0)) / np.log(2)
-    return _Changes(np.log2(weights / rivals), error, freedom, other, weights, fits.support)
-
-
-def _table(model: TopicModel, changes: _Changes, against: str, sizes: np.ndarray, level: float) -> pd.DataFrame:
-    topics = model.memberships.columns
+def _table(
+    model: TopicModel, changes: FoldChanges, against: str, sizes: np.ndarray, testable: np.ndarray
+) -> pd.DataFrame:
+    topics = model.memberships.columns.to_numpy()
     kept = np.flatnonzero(topics != against)
-    estimate, error, freedom, other, weight, support = (values[kept].ravel() for values in changes)
-    topic, feature = np.divmod(np.arange(len(estimate)), len(model.features))
-    topic = kept[topic]
-    # The quantile is slow to compute, and smooth in 1 / freedom.
-    grid = np.linspace(1e-9, 1, 1000)
-    reach = np.interp(1 / freedom, grid, stdtrit(1 / grid, (1 + level) / 2)) * error
-    p_value = np.minimum(sum(stdtr(freedom, (edge - np.abs(estimate)) / error) for edge in (LEAST_CHANGE, -LEAST_CHANGE)), 1)
-    shrunk = shrink(estimate, error * np.interp(1 / freedom, grid, stdtrit(1 / grid, 0.975)) / 1.96)
-    q_value, few = q_values(p_value), is_few(support, sizes[topic])
-    low, high = np.minimum(estimate - reach, shrunk), np.maximum(estimate + reach, shrunk)
-    is_marker = (q_value < Q_VALUE) & (estimate > 0) & ~few
-    order = np.lexsort((-low, ~is_marker, topic))
+    topic, feature = np.repeat(kept, len(testable)), np.tile(np.arange(len(testable)), len(kept))
+    found = FoldChanges(*(values[feature, topic] for values in changes))
+    # The rows that could be markers are adjusted by themselves, as they are the list that a user takes.
+    q_value = np.ones(len(topic))
+    for family in found.is_above & testable[feature], ~found.is_above & testable[feature]:
+        q_value[family] = q_values(found.p_value[family])
+    few = is_few(found.support, sizes[topic])
+    is_marker = (q_value < Q_VALUE) & found.is_above & ~few
+    order = np.lexsort((-found.low, ~is_marker, topic))
     table = {
-        "topic": topics.to_numpy()[topic],
+        "topic": topics[topic],
         "feature": model.features.index.to_numpy()[feature],
         "label": feature_labels(model.features).to_numpy()[feature],
-        "log2_fold_change": shrunk,
-        "low": low,
-        "high": high,
-        "p_value": p_value,
+        "log2_fold_change": found.estimate,
+        "low": found.low,
+        "high": found.high,
+        "p_value": found.p_value,
         "q_value": q_value,
-        "against": np.full(len(order), "rest", object) if against == "rest" else topics.to_numpy()[other],
-        "weight": weight,
-        "support": support,
+        "against": np.full(len(order), "rest", object) if against == "rest" else topics[found.other],
+        "weight": found.weight,
+        "support": found.support,
         "few_samples": few,
     }
     return pd.DataFrame({name: values[order] for name, values in table.items()})
