@@ -18,7 +18,9 @@ import topicbraid as tb
 FASTTOPICS_SECONDS = 220
 
 
-def planted(rng, k=4, n_cells=1000, n_genes=2000, depth=3000, prior=0.5, dispersion=0, n_subjects=0, spread=1.0, n_varying=200):
+def planted(
+    rng, k=4, n_cells=1000, n_genes=2000, depth=3000, prior=0.5, dispersion=0, n_subjects=0, spread=1.0, n_varying=200
+):
     """Each topic raises 50 genes of its own fourfold. Subjects differ in their topics, and in ``n_varying`` other genes."""
     topics = np.tile(rng.lognormal(0, spread, n_genes), (k, 1))
     is_marker = np.arange(n_genes) // 50 == np.arange(k)[:, None]

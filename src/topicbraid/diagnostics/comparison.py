@@ -18,6 +18,7 @@ Names: TypeAlias = str | Iterable[str]
 
 MIN_UNITS = 5
 WITHIN_SHARE = 0.1  # of the covariate's variance; below it, as for age, a test within subjects has little power
+CORRECTED = "No p-value: the fit was corrected for"
 CONFOUNDED = "the covariate is fully determined by the adjusting columns"
 
 
@@ -80,7 +81,7 @@ class Comparison:
         """Why these samples, with these values of the covariate, can give no p-value; or nothing."""
         if model.batches is not None and is_constant_within(values, pd.factorize(model.batches.iloc[rows])[0]):
             return (
-                f"No p-value: the fit was corrected for {' and '.join(model.corrected)}, and no batch holds both sides "
+                f"{CORRECTED} {' and '.join(model.corrected)}, and no batch holds both sides "
                 "of this comparison, so the correction has removed the difference. Fit without it to test this."
             )
         if self.subjects is None and not self.independent:

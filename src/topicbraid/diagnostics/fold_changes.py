@@ -98,7 +98,9 @@ def _pair_up(fits: Regressions, against: str | int, shares: np.ndarray, n_subjec
         parts = mixing / mixing.sum(axis=1, keepdims=True) * weights[:, None]
         rival, other = parts.sum(axis=2, keepdims=True), parts.argmax(axis=2, keepdims=True)
         gradient = parts / rival
-        rival_variance, covariance = ((each * gradient).sum(axis=3, keepdims=True) for each in (gradient @ spread, spread))
+        rival_variance, covariance = (
+            (each * gradient).sum(axis=3, keepdims=True) for each in (gradient @ spread, spread)
+        )
         leak = np.zeros_like(rival)
     else:
         # A topic is never its own rival. The row of a topic that is named is dropped later, and any rival will do.

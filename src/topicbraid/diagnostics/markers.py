@@ -15,10 +15,9 @@ from ..model import TopicModel, check_model
 from ._arguments import Column, check_level, indicator, matched
 from .comparison import MIN_UNITS, usable_samples
 from .fold_changes import FoldChanges, fold_changes
-from .multiplicity import q_values
+from .multiplicity import Q_VALUE, q_values
 from .support import is_few
 
-Q_VALUE = 0.05
 LEAST_COUNTS = 10  # of a feature; fewer can hardly show anything, and would only add to the number of tests
 
 

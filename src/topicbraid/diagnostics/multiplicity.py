@@ -2,6 +2,8 @@
 
 import numpy as np
 
+Q_VALUE = 0.05  # below it, a result is called clear
+
 
 def q_values(p_values: np.ndarray) -> np.ndarray:
     """Benjamini and Hochberg's adjustment. A missing p-value stays missing and is not counted."""

@@ -7,18 +7,19 @@ import numpy as np
 import pandas as pd
 
 from ..counts import CountsLike
-from ..features.taxonomy import feature_labels
 from ..io.gene_sets import GeneSets
 from ..labels import sample_column
 from ..limits import check_threshold
 from ..model import TopicModel, check_model
 from ._arguments import Column, Columns, columns, matched
-from .description import describe
+from .description import N_FEATURES, describe
 from .flags import Profile, Screen, gather
 from .intervals import Errors, membership_errors
 from .prevalence import prevalence_table
 from .stability import stability
-from .top_features import overall_frequencies, ranked_features
+from .support import few_samples_flag
+from .top_features import overall_frequencies
+from .topic_labels import Labeller, Leading
 
 
 def summarize(
@@ -38,7 +39,8 @@ def summarize(
     ----------
     model : TopicModel
     counts : AnnData, DataFrame or array, optional
-        Adds the prevalence interval and the correlation with depth, and gives the flags their overall frequencies.
+        Adds the prevalence interval and the correlation with depth, and tells the labels and flags how common each
+        feature is.
     threshold : float, default 0.1
         The membership above which a sample counts towards prevalence.
     subject, batch : str or Series, optional
@@ -53,7 +55,8 @@ def summarize(
     Returns
     -------
     DataFrame
-        A row a topic: ``topic``, ``label`` (its heaviest feature), ``share``, the columns of `prevalence`,
+        A row a topic: ``topic``, ``label`` and ``label_features`` (see `topic_labels`), ``share``, the columns of
+        `prevalence`,
         ``concentration``, ``effective_features``, the columns of `stability`, the measure behind each flag that
         applies, ``flags`` (their names, joined by "; ") and ``description``.
     """
@@ -65,8 +68,8 @@ def summarize(
     depths, batches = None if found is None else found.depths, columns(model.samples, batch, "batch")
     screen = gather(model, overall, depths, subjects, batches, technical_sets, ambient)
     errors = None if found is None or model.topics is None else membership_errors(model, found, threads)
-    features = None if overall is None else leading_features(model, feature_labels(model.features), overall, 3)
-    return summary_table(model, screen, threshold, Evidence(errors, features))
+    leading = None if model.topics is None else Labeller(model, found).describe(model, N_FEATURES)
+    return summary_table(model, screen, threshold, Evidence(errors, leading))
 
 
 @dataclass(frozen=True)
@@ -74,23 +77,16 @@ class Evidence:
     """What has already been worked out for one model."""
 
     errors: Errors | None
-    features: pd.DataFrame | None  # of `leading_features`
+    leading: Leading | None
     enrichment: pd.DataFrame | None = None
     associations: Sequence[pd.DataFrame] = ()
-
-
-def leading_features(model: TopicModel, labels: pd.Series, overall: np.ndarray, n: int) -> pd.DataFrame:
-    """The top features by weight and by distinctiveness, told apart by the column ``ranking``."""
-    topics = model.require_topics("top_features")
-    tables = {score: ranked_features(topics, labels, overall, n, score) for score in ("weight", "distinctive")}
-    table = pd.concat(tables, names=["ranking"]).reset_index("ranking").reset_index(drop=True)
-    return table[["topic", *table.columns.drop("topic")]]
+    omnibus: Sequence[pd.DataFrame] = ()
 
 
 def summary_table(model: TopicModel, screen: Screen, threshold: float, evidence: Evidence) -> pd.DataFrame:
     table = {"topic": model.memberships.columns.to_numpy()}
-    if (features := evidence.features) is not None:
-        table["label"] = features["label"][(features["ranking"] == "weight") & (features["rank"] == 1)].to_numpy()
+    if (leading := evidence.leading) is not None:
+        table |= {name: leading.labels[name].to_numpy() for name in ("label", "label_features")}
     table |= prevalence_table(model, evidence.errors, threshold).to_dict("series")
     if model.topics is not None:
         concentration = (model.topics.to_numpy() ** 2).sum(axis=1)
@@ -98,9 +94,10 @@ def summary_table(model: TopicModel, screen: Screen, threshold: float, evidence:
     if model.record is not None:
         table |= stability(model).drop(columns="model").to_dict("series")
     measures, flags = screen.apply(model)
+    if leading is not None:
+        flags.append(few_samples_flag(leading.features, model))
     raised = [[flag for flag in flags if flag.raised[at]] for at in range(model.k)]
     summary = pd.DataFrame(table | measures | {"flags": ["; ".join(flag.name for flag in own) for own in raised]})
     warnings = [[flag.evidence[at] for flag in own] for at, own in enumerate(raised)]
-    return summary.assign(
-        description=describe(summary, warnings, evidence.features, evidence.enrichment, evidence.associations)
-    )
+    texts = describe(summary, warnings, leading, evidence.enrichment, evidence.associations, evidence.omnibus)
+    return summary.assign(description=texts)

@@ -9,6 +9,7 @@ from ..features.taxonomy import feature_labels, taxon_at
 from ..limits import check_whole
 from ..model import TopicModel, check_model
 from ._arguments import indicator, matched
+from .support import feature_support, is_few
 
 SCORES = ("weight", "distinctive", "elevated", "excess")
 WEIGHT_FLOOR = 1e-12
@@ -43,8 +44,9 @@ def top_features(
     Returns
     -------
     DataFrame
-        ``topic``, ``rank`` (from 1), ``feature``, ``label``, ``weight`` and ``score``. A topic has fewer than ``n``
-        rows where fewer features qualify.
+        ``topic``, ``rank`` (from 1), ``feature``, ``label``, ``weight``, ``score``, ``support`` (the effective number
+        of samples that hold the feature, where the fit or ``counts`` tells it) and ``few_samples``. A topic has fewer
+        than ``n`` rows where fewer features qualify.
     """
     check_model(model)
     check_whole("n", n, 1)
@@ -52,13 +54,17 @@ def top_features(
         raise InputError(f"score must be one of {', '.join(SCORES)}, not {score!r}.")
     model, counts = (model, None) if counts is None else matched(model, counts)
     topics = model.require_topics("top_features")
-    weights, overall = topics.to_numpy(), overall_frequencies(model, counts)
+    overall, support = overall_frequencies(model, counts), feature_support(model, counts)
     if taxon_rank is None:
-        return ranked_features(topics, feature_labels(model.features), overall, n, score)
-    codes, taxa = pd.factorize(taxon_at(model.features, taxon_rank))
-    summing = indicator(codes, len(taxa)).T
-    summed = pd.DataFrame(weights @ summing, index=topics.index, columns=taxa)
-    return ranked_features(summed, pd.Series(taxa), overall @ summing, n, score)
+        labels = feature_labels(model.features).to_numpy()
+    else:
+        codes, labels = pd.factorize(taxon_at(model.features, taxon_rank).to_numpy())
+        summing = indicator(codes, len(labels)).T
+        topics = pd.DataFrame(topics.to_numpy() @ summing, topics.index, labels)
+        overall, support = overall @ summing, None
+    scores = feature_scores(topics.to_numpy(), overall, score)
+    chosen = [highest(row, n) for row in scores]
+    return feature_table(topics, labels, chosen, scores, support, model.memberships.to_numpy().sum(axis=0))
 
 
 def overall_frequencies(model: TopicModel, counts: Counts | None) -> np.ndarray:
@@ -70,20 +76,27 @@ def overall_frequencies(model: TopicModel, counts: Counts | None) -> np.ndarray:
     return model.shares.to_numpy() @ model.require_topics("this diagnostic").to_numpy()
 
 
-def ranked_features(topics: pd.DataFrame, labels: pd.Series, overall: np.ndarray, n: int, score: str) -> pd.DataFrame:
-    """The table of `top_features`, given a label and an overall frequency for each column of ``topics``."""
-    weights = topics.to_numpy()
-    scores = feature_scores(weights, overall, score)
-    chosen = [highest(row, n) for row in scores]
+def feature_table(
+    topics: pd.DataFrame,
+    labels: np.ndarray,
+    chosen: list[np.ndarray],
+    scores: np.ndarray,
+    support: np.ndarray | None,
+    sizes: np.ndarray,
+) -> pd.DataFrame:
+    """The table of `top_features`, given the positions of each topic's features, and its summed membership."""
     rows, features = np.repeat(np.arange(len(chosen)), [len(row) for row in chosen]), np.concatenate(chosen)
+    held = np.full(len(rows), np.nan) if support is None else support[features]
     return pd.DataFrame(
         {
             "topic": topics.index[rows],
             "rank": np.concatenate([np.arange(len(row)) + 1 for row in chosen]),
             "feature": topics.columns[features],
-            "label": labels.iloc[features].to_numpy(),
-            "weight": weights[rows, features],
+            "label": labels[features],
+            "weight": topics.to_numpy()[rows, features],
             "score": scores[rows, features],
+            "support": held,
+            "few_samples": is_few(held, sizes[rows]),
         }
     )
 
