@@ -38,7 +38,7 @@ def test_between_subjects_is_a_t_test_of_their_means():
     assert_allclose([table["low"], table["high"]], expected.confidence_interval())
     assert_allclose(table["q_value"], stats.false_discovery_control(expected.pvalue))
     assert table[["level", "reference", "comparison"]].iloc[0].tolist() == ["True", "False", "between subjects"]
-    assert table[["n_samples", "n_subjects"]].iloc[0].tolist() == [135, 12]
+    assert table[["n_samples", "n_subjects", "n_level", "n_reference"]].iloc[0].tolist() == [135, 12, 6, 6]
 
 
 def test_within_subjects_is_a_paired_t_test():
@@ -77,13 +77,16 @@ def test_an_adjusted_slope_matches_plain(units):
         x=lambda subject: 1000 + 50 * (subject**2 if units == "between" else rng.normal(size=len(subject))),
         age=lambda subject: rng.integers(0, 3, len(subject)),
         kit=lambda subject: rng.choice(["a", "b"], len(subject)),
+        lane=lambda subject: rng.integers(1, 5, len(subject)),
     )
     samples, subject = model.samples, model.samples["subject"].to_numpy()
     intercepts = np.eye(7)[subject] if units == "within" else np.ones(len(subject))
-    design = np.column_stack([samples["x"], samples["age"], samples["kit"] == "b", intercepts])
+    lanes = pd.get_dummies(samples["lane"], drop_first=True, dtype=float)
+    design = np.column_stack([samples["x"], samples["age"], samples["kit"] == "b", lanes, intercepts])
     clusters = np.arange(len(subject)) if units == "independent" else subject
     options = {"independent": True} if units == "independent" else {"subject": "subject"}
-    table = tb.associate(model, "x", adjust=["age", "kit"], **options)
+    table = tb.associate(model, "x", adjust=["age", "kit", "lane"], numeric=["x", "age"], **options)
+    assert set(table["adjusted_for"]) == {"age (slope), kit (2 levels), lane (4 levels)"}
     expected = [
         plain_test(y, design, 1 / np.bincount(clusters)[clusters], clusters) for y in model.memberships.T.values
     ]
@@ -101,6 +104,56 @@ def test_adjusting_removes_a_confounded_effect():
     assert same["effect"].isna().all() and "determined" in same["note"][0]
 
 
+@pytest.mark.parametrize("reference", [None, 2])
+def test_each_of_many_levels_matches_plain(reference):
+    rng = np.random.default_rng(7)
+    model = study_of(
+        rng, [3] * 30, x=lambda subject: subject % 4, site=lambda subject: rng.integers(0, 5, len(subject))
+    )
+    table = tb.associate(model, "x", subject="subject", adjust="site", reference=reference, categorical="x")
+    for row in table.itertuples():
+        samples = model.samples[model.samples["x"].isin(range(4) if reference is None else [2, int(row.level)])]
+        design = np.column_stack([samples["x"] == int(row.level), np.eye(5)[samples["site"]]])
+        y = model.memberships.loc[samples.index, row.topic].to_numpy()
+        assert_allclose([row.effect, row.p_value], plain_test(y, design, np.ones(len(y)), samples["subject"].values))
+
+
+def test_codes_are_levels_in_adjust_and_warn_as_a_covariate():
+    # The middle site differs, which no slope can adjust for, and most of its samples are treated.
+    rng = np.random.default_rng(8)
+    model = study_of(rng, [1] * 300, 3, x=lambda s: s % 3 == 1, site=lambda s: s % 3 + 1)
+    model.samples["drug"] = rng.random(300) < np.where(model.samples["x"], 0.85, 0.15)
+    model.samples["site_name"] = model.samples["site"].map("site{}".format)
+    codes, names = (tb.associate(model, "drug", independent=True, adjust=site) for site in ("site", "site_name"))
+    assert_allclose(codes["p_value"], names["p_value"])
+    assert codes["p_value"][0] > 0.05 and codes["adjusted_for"][0] == "site (3 levels)"
+    assert tb.associate(model, "drug", independent=True, adjust="site", numeric="site")["p_value"][0] < 1e-6
+    with pytest.warns(tb.TopicbraidWarning, match="look like codes"):
+        assert set(tb.associate(model, "site")["level"]) == {""}
+    assert set(tb.associate(model, "site", categorical="site")["level"]) == {"1", "2", "3"}
+
+
+def test_each_stratum_is_its_own_comparison():
+    model = study_of(
+        np.random.default_rng(9), [4] * 25, 1, x=lambda s: (s % 2 == 0) | (s >= 20), part=lambda s: s // 10
+    )
+    table = tb.associate(model, "x", subject="subject", within="part")
+    for part in 0, 1:
+        rows = model.samples["part"] == part
+        alone = tb.associate(tb.TopicModel(model.memberships[rows], samples=model.samples), "x", subject="subject")
+        assert_allclose(table[table["stratum"] == str(part)][["effect", "low"]], alone[["effect", "low"]])
+    lacking = table["stratum"] == "2"
+    assert table["effect"][lacking].isna().all() and table["note"][lacking].str.contains("lacks one side").all()
+    assert_allclose(table["q_value"][~lacking], stats.false_discovery_control(table["p_value"][~lacking]))
+
+
+def test_kangs_interferon_topic_rises_most_in_monocytes(study):
+    model = tb.fit(study("kang"), 5, restarts=1)
+    table = tb.associate(model, "group", within="cell_type", subject="patient")
+    rises = table[table["topic"] == model.topics["ISG15"].idxmax()].set_index("stratum")["effect"]
+    assert rises.filter(like="Monocytes").min() > 0.3 and rises.filter(like="T cells").max() < 0.15
+
+
 def test_many_levels_missing_values_and_dates():
     model = study_of(
         np.random.default_rng(5),
@@ -111,6 +164,7 @@ def test_many_levels_missing_values_and_dates():
     first, site = model.memberships.iloc[:, 0], model.samples["site"]
     table = tb.associate(model, "site")
     assert table["level"].tolist() == ["gut", "mouth", "skin"] * 4 and set(table["n_samples"]) == {30}
+    assert set(table["n_missing"]) == {10}
     assert table["effect"][0] == pytest.approx(first[site == "gut"].mean() - first[site.isin(["skin", "mouth"])].mean())
     table = tb.associate(model, "site", reference="skin")
     assert table["effect"][0] == pytest.approx(first[site == "gut"].mean() - first[site == "skin"].mean())
@@ -148,6 +202,9 @@ def test_a_constant_membership_has_no_effect():
         (list(map(str, range(1200))), {}, "1,200 levels"),
         (["a", "b"] * 600, {"reference": "c"}, "no level 'c'"),
         (["a", "b"] * 600, {"adjust": ["age"]}, "no column 'age'"),
+        (["a", "b"] * 600, {"numeric": "x"}, "'a', 'b', which are not numbers"),
+        (["a", "b"] * 600, {"categorical": ["sight"]}, "not 'sight'"),
+        ([1, 2] * 600, {"categorical": "x", "numeric": "x"}, "both"),
     ],
 )
 def test_bad_arguments_are_named(values, options, message):

@@ -33,3 +33,14 @@ def test_genes_are_found_by_id_of_any_version_and_by_symbol(given):
     assert table.set_index("gene_set")["features"].to_dict() == {"ids": "A, B", "exact case": "a", "both": "B"}
     with pytest.raises(tb.InputError, match=r"'7157'.*'A'"):
         tb.enrich(model, {"entrez": [7157]})
+
+
+def test_a_taxons_name_stands_for_all_its_features(given):
+    lineages = ["k__Bacteria; p__Firmicutes; g__Blautia"] * 2 + ["k__Bacteria; p__Firmicutes; g__Dorea"]
+    lineages += ["k__Bacteria; p__Bacteroidota; g__Prevotella"] * 3
+    model = given(np.eye(2).repeat(3, axis=1) / 3, features={"taxonomy": lineages})
+    table = tb.enrich(model, {"genus": ["Blautia"], "phylum": ["Firmicutes"], "both": ["Dorea", "prevotella"]})
+    rows = table[table["topic"] == "t1"].set_index("gene_set")
+    assert rows["set_size"].to_dict() == {"phylum": 3, "genus": 2, "both": 4}
+    assert rows["overlap"].to_dict() == {"phylum": 3, "genus": 2, "both": 1}
+    assert rows["p_value"]["phylum"] == pytest.approx(1 / 20)

@@ -36,7 +36,7 @@ def test_scores_match_their_definitions(given, score, with_counts):
     counts = pd.DataFrame(rng.poisson(5, (9, 30)), model.memberships.index, model.topics.columns)
     overall = (counts.sum() / counts.sum().sum() if with_counts else model.shares @ model.topics).to_numpy()
     table = tb.top_features(model, 6, score=score, counts=counts.iloc[::-1, ::-1] if with_counts else None)
-    assert list(table) == ["topic", "rank", "feature", "label", "weight", "score"]
+    assert list(table) == ["topic", "rank", "feature", "label", "weight", "score", "support", "few_samples"]
     for k, (topic, rows) in enumerate(table.groupby("topic")):
         expected = plain_scores(topics, overall, k, score)[:6]
         assert rows["feature"].tolist() == expected.index.tolist()

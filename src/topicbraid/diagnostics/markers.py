@@ -79,7 +79,7 @@ def markers(
     given = [] if subject is None else [sample_column(model.samples, subject, "subject")]
     rows, notes = _samples(model, found.depths, given, max_samples, rng)
     subjects = pd.factorize(given[0].iloc[rows])[0] if given else None
-    weights, found = model.sample_weights(found.depths)[rows], found.select(rows)
+    weights, found = model.sample_weights[rows], found.select(rows)
     memberships, n_subjects = model.memberships.to_numpy()[rows], None
     if subjects is not None and subjects.max() + 1 >= MIN_UNITS:
         n_subjects = _effective_subjects(memberships * (weights * found.depths)[:, None], subjects)

@@ -13,13 +13,14 @@ from ..limits import check_threshold
 from ..model import TopicModel, check_model
 from ._arguments import Column, Columns, columns, matched
 from .description import N_FEATURES, describe
-from .flags import Profile, Screen, gather
+from .flags import Flag, Profile, Screen, gather, percent
 from .intervals import Errors, membership_errors
 from .prevalence import prevalence_table
 from .stability import stability
-from .support import few_samples_flag
 from .top_features import overall_frequencies
 from .topic_labels import Labeller, Leading
+
+HEAVY_GENE, HEAVY_TAXON = 0.01, 0.05  # a lighter feature does not change how a topic is read
 
 
 def summarize(
@@ -95,9 +96,22 @@ def summary_table(model: TopicModel, screen: Screen, threshold: float, evidence:
         table |= stability(model).drop(columns="model").to_dict("series")
     measures, flags = screen.apply(model)
     if leading is not None:
-        flags.append(few_samples_flag(leading.features, model))
+        flags.append(_few_samples_flag(leading))
     raised = [[flag for flag in flags if flag.raised[at]] for at in range(model.k)]
     summary = pd.DataFrame(table | measures | {"flags": ["; ".join(flag.name for flag in own) for own in raised]})
     warnings = [[flag.evidence[at] for flag in own] for at, own in enumerate(raised)]
     texts = describe(summary, warnings, leading, evidence.enrichment, evidence.associations, evidence.omnibus)
     return summary.assign(description=texts)
+
+
+def _few_samples_flag(leading: Leading) -> Flag:
+    """Flag each topic whose first features, in any ranking, include a heavy one from a few samples."""
+    features, heavy = leading.features, HEAVY_TAXON if leading.is_community else HEAVY_GENE
+    few = features[features["few_samples"] & (features["rank"] <= N_FEATURES) & (features["weight"] >= heavy)]
+    worst = few.sort_values("weight", kind="stable").itertuples()
+    evidence = {
+        row.topic: f"its weight on {row.label} ({percent(row.weight)}) comes from about {max(row.support, 1):.0f} of the samples"
+        for row in worst
+    }
+    topics = leading.labels.index
+    return Flag("few samples", topics.isin(evidence), [evidence.get(topic, "") for topic in topics])

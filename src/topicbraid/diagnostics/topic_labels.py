@@ -1,6 +1,5 @@
 """The one rule for a topic's label: for a community, what it is mostly made of; for cells, a well-supported marker."""
 
-from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,8 +19,8 @@ TRACE = 1 / 20  # of the first name's score; less would be a poor name for a top
 COMMUNITY_WEIGHT = 0.05  # where features are not known as taxa or genes, a community's heaviest has at least this
 MARKER_FOLD = 2  # over the runner-up; an abundant gene that is a little higher is no marker
 FULL_SUPPORT = 0.2  # of the topic's size; a marker that fewer samples hold counts for less
-TECHNICAL_WEIGHT = 0.25  # of a topic; a technical set that holds less does not name it
-DEMOTED = 1e-3
+MAIN_PART = 0.25  # of a topic's weight; only with this much may a technical set, or a few samples' gene, name it
+DEMOTED = 1e-3  # the factor on the score of a feature that should name a topic only if no other can
 LONGEST_ID = 16
 
 
@@ -121,34 +120,42 @@ class Labeller:
         return found
 
     def _markers(self, weights: np.ndarray, sizes: np.ndarray, n: int) -> list[list[_Candidate]]:
-        scores = feature_scores(weights, self.overall, "distinctive")
-        if len(weights) > 1:
-            scores = np.where(weights >= MARKER_FOLD * np.partition(weights, -2, axis=0)[-2], scores, DEMOTED * scores)
+        scores, trust = feature_scores(weights, self.overall, "distinctive"), np.ones(weights.shape)
         if self.support is not None:
-            held = np.clip(self.support / np.maximum(FULL_SUPPORT * sizes[:, None], 1e-12), DEMOTED, 1)
-            scores = scores * np.where(is_few(self.support, sizes[:, None]), DEMOTED * held, held)
+            trust = np.clip(self.support / np.maximum(FULL_SUPPORT * sizes[:, None], 1e-12), DEMOTED, 1)
+            trust[is_few(self.support, sizes[:, None])] *= DEMOTED
         for mask in self.technical:
-            scores[np.ix_(weights[:, mask].sum(axis=1) < TECHNICAL_WEIGHT, mask)] *= DEMOTED
+            trust[np.ix_(weights[:, mask].sum(axis=1) < MAIN_PART, mask)] *= DEMOTED
+        trust[weights >= MAIN_PART] = 1
+        if len(weights) > 1:
+            trust[weights < MARKER_FOLD * np.partition(weights, -2, axis=0)[-2]] *= DEMOTED
         # A topic in which no feature is highest, such as a blend of the others, is named by what it is made of.
-        scores = np.where(np.isfinite(scores).any(axis=1, keepdims=True), scores, weights)
+        scores = np.where(np.isfinite(scores).any(axis=1, keepdims=True), scores, weights) * trust
         return [[_Candidate(self.names[at], at, row[at]) for at in highest(row, n)] for row in scores]
 
 
+def _worthy(ranked: list[_Candidate]) -> list[_Candidate]:
+    return [each for each in ranked[:N_NAMED] if each.score >= TRACE * ranked[0].score]
+
+
 def _named(ranked: list[_Candidate], with_weights: bool) -> str:
-    worthy = [each for each in ranked[:N_NAMED] if each.score >= TRACE * ranked[0].score]
-    return ", ".join(
-        dict.fromkeys(f"{each.name} {percent(each.score)}" if with_weights else each.name for each in worthy)
-    )
+    names = [f"{each.name} {percent(each.score)}" if with_weights else each.name for each in _worthy(ranked)]
+    return ", ".join(dict.fromkeys(names))
 
 
 def _told_apart(ranked: list[list[_Candidate]], features: pd.Index, topics: pd.Index) -> list[str]:
-    """Each topic's first name. One that repeats gains the second name, then its feature, then its topic."""
-    labels = [own[0].name for own in ranked]
-    seconds = [f" + {own[1].name}" if len(own) > 1 and own[1].score >= own[0].score / 10 else "" for own in ranked]
-    firsts = [own[0].feature for own in ranked]
-    tags = [f" ({features[at]})" if len(features[at]) <= LONGEST_ID else f" (#{at + 1})" for at in firsts]
-    tags = ["" if features[at] == label else tag for at, label, tag in zip(firsts, labels, tags, strict=True)]
-    for endings in seconds, tags, [f" ({topic})" for topic in topics]:
-        uses = Counter(labels)
-        labels = [label + ending if uses[label] > 1 else label for label, ending in zip(labels, endings, strict=True)]
+    """Each topic's first name. One that repeats gains a name that its namesakes lack, or its feature, or its topic."""
+    labels = []
+    for topic, own in zip(topics, ranked, strict=True):
+        first, feature = own[0], features[own[0].feature]
+        namesakes = [other for other in ranked if other is not own and other[0].name == first.name]
+        taken = {each.name for other in namesakes for each in _worthy(other)}
+        if not namesakes:
+            labels.append(first.name)
+        elif further := [each.name for each in _worthy(own) if each.name not in taken]:
+            labels.append(f"{first.name} + {further[0]}")
+        elif all(other[0].feature != first.feature for other in namesakes):
+            labels.append(f"{first.name} ({feature if len(feature) <= LONGEST_ID else f'#{first.feature + 1}'})")
+        else:
+            labels.append(f"{first.name} ({topic})")
     return labels
