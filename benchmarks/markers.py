@@ -21,7 +21,7 @@ FASTTOPICS_SECONDS = 220
 def planted(
     rng, k=4, n_cells=1000, n_genes=2000, depth=3000, prior=0.5, dispersion=0, n_subjects=0, spread=1.0, n_varying=200
 ):
-    """Each topic raises 50 genes of its own fourfold. Subjects differ in their topics, and in ``n_varying`` other genes."""
+    """Each topic raises 50 genes of its own fourfold. Subjects differ in their topics and in other genes."""
     topics = np.tile(rng.lognormal(0, spread, n_genes), (k, 1))
     is_marker = np.arange(n_genes) // 50 == np.arange(k)[:, None]
     topics[is_marker] *= 4
@@ -90,9 +90,10 @@ def fasttopics(seeds):
         seconds.append(time.process_time() - start)
     chosen = (theirs["lfsr"] < 0.01) & (theirs["log2_fold_change"] > 1)
     change, q_value = (wide(table, column, model)[chosen] for column in ("log2_fold_change", "q_value"))
+    rho = stats.spearmanr(change, theirs["log2_fold_change"][chosen]).statistic
     print(
         f"Of fastTopics' {chosen.sum()} markers: the same sign {(change > 0).mean():.1%}, q < 0.05 "
-        f"{(q_value < 0.05).mean():.1%}, Spearman {stats.spearmanr(change, theirs['log2_fold_change'][chosen])[0]:.3f}. "
+        f"{(q_value < 0.05).mean():.1%}, Spearman {rho:.3f}. "
         f"{min(seconds):.2f} s of CPU on one thread, 1/{FASTTOPICS_SECONDS / min(seconds):.0f} of its time."
     )
 

@@ -17,8 +17,10 @@ def model_of(first, **columns):
 def test_no_clear_difference_says_what_could_hide():
     model = model_of(np.tile([0.1, 0.5, 0.9], 4), subject=np.arange(12), arm=["a"] * 9 + ["b"] * 3)
     table = tb.associate(model, "arm", subject="subject")
-    hidden = f"a difference of up to {min(table['high'][0], 1):.2g} in b could hide (between subjects, 3 against 9)"
-    assert f"no clear difference by arm, but {hidden}" in described(model, [table], [])
+    hidden = f"a difference of up to {min(table['high'][0], 1):.2g} in b could hide"
+    assert f"no clear difference by arm, compared between 3 and 9 subjects, but {hidden}" in described(
+        model, [table], []
+    )
 
 
 def test_an_effect_says_where_it_is_and_what_it_rests_on():
@@ -26,7 +28,7 @@ def test_an_effect_says_where_it_is_and_what_it_rests_on():
     first = 0.2 + 0.5 * (at % 4 == 3) + np.random.default_rng(0).normal(0, 0.01, 32)
     model = model_of(first, subject=at // 4, arm=np.tile(["off", "on"], 16), kind=np.tile(list("TTBB"), 8))
     text = described(model, [tb.associate(model, "arm", subject="subject", within="kind")], [])
-    assert "0.5 higher in on than in off, by arm where kind is B (within 8 subjects; q = " in text
+    assert "0.5 higher in on than in off, by arm where kind is B (q = " in text and "compared within 8 subjects" in text
 
 
 def test_the_overall_test_speaks_where_no_one_level_does():
@@ -34,4 +36,4 @@ def test_the_overall_test_speaks_where_no_one_level_does():
     model = model_of(first, arm=["a"] * 20 + ["b"] * 20 + ["c"] * 2)
     tables = [[test(model, "arm", independent=True)] for test in (tb.associate, tb.omnibus)]
     assert "no clear difference" in described(model, tables[0], [])
-    assert "It differs by arm in the overall test (between 42 samples; q = " in described(model, *tables)
+    assert "It differs by arm in the overall test (q = " in described(model, *tables)

@@ -7,8 +7,11 @@ from topicbraid.diagnostics.marker_regression import regress
 
 
 def test_sparse_sums_match_dense_ones_with_batch_factors(small_study):
-    adata = small_study.copy()
-    model = tb.fit(adata, 3, correct=pd.Series(np.arange(48) % 2, adata.obs_names, name="lane"), restarts=1)
+    adata, lane = small_study.to_df() + 1, pd.Series(np.arange(48) % 2 == 0, small_study.obs_names, name="lane")
+    adata.iloc[::2, :10] *= 6
+    adata.iloc[::3, 5:15] = 0
+    model = tb.fit(adata, 3, correct=lane, restarts=1)
+    assert model.batch_effects.abs().max(axis=None) > 0.5
     counts, weights, subjects = model.match(adata), np.linspace(0.5, 1, 48), np.arange(48) // 4
     (fits,) = regress(model, counts, np.arange(48), weights, subjects, lambda fits: fits, 1)
     design = np.zeros((48, 3, 40))
@@ -26,5 +29,4 @@ def test_sparse_sums_match_dense_ones_with_batch_factors(small_study):
         middles = scores.T @ scores + np.eye(3) / 2, by_subject.T @ by_subject
         for found, expected in zip(fits.covariances, [inverse, *(inverse @ m @ inverse for m in middles)], strict=True):
             assert_allclose(found[g], expected, rtol=1e-5, atol=1e-9)
-        if x.any():
-            assert_allclose(fits.support[g], (x @ shares) ** 2 / (x**2 @ shares**2))
+        assert_allclose(fits.support[g], (x @ shares) ** 2 / (x**2 @ shares**2))

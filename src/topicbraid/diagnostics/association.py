@@ -82,7 +82,7 @@ def associate(
     if reference is None and values.dtype.kind in "iuf" and not is_quantity(values) and values.nunique() > 2:
         warn(
             f"{values.name!r} was taken as a quantity and given one slope, but its {values.nunique():,} values look "
-            f"like codes. Pass categorical={values.name!r} to compare them, or numeric={values.name!r} to keep the slope."
+            f"like codes. Pass categorical={values.name!r} to compare them, or numeric={values.name!r} for the slope."
         )
     return associations(
         [model], values, found.subjects, independent, found.confounders, reference, level, found.strata
@@ -184,7 +184,8 @@ def _tests(
     shared: dict[bool, Adjustment] = {}
     for contrast in contrasts:
         stop_if_cancelled()
-        is_slope, kept = contrast.code is None, np.s_[:]
+        is_slope = contrast.code is None
+        kept: np.ndarray | slice = slice(None)
         if contrast.base is not None:
             kept = np.flatnonzero((values == contrast.code) | (values == contrast.base))
             shared.clear()
@@ -218,7 +219,7 @@ def _units_compared(term: np.ndarray, weights: np.ndarray, units: np.ndarray) ->
     """Whether the comparison is within subjects, and on how many units it rests."""
     inside = term - (np.bincount(units, weights * term) / np.bincount(units, weights))[units]
     variance = weights @ (term - np.average(term, weights=weights)) ** 2
-    n_units, n_varying = units.max() + 1, np.count_nonzero(np.bincount(units, inside**2) > 1e-18 * variance)
+    n_units, n_varying = units.max() + 1, int((np.bincount(units, inside**2) > 1e-18 * variance).sum())
     within = compares_within(weights @ inside**2 / variance, n_varying, n_units)
     return within, n_varying if within else n_units
 

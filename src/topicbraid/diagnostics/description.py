@@ -117,10 +117,10 @@ def _effect(rows: list[Row], overall: list[Row]) -> str:
     tested = [row for row in rows if np.isfinite(row["q_value"])]
     if clear := [row for row in tested if row["q_value"] < Q_VALUE]:
         row = max(clear, key=lambda row: abs(row["effect"]))
-        return f"Its membership averages {_change(row)} ({_basis(row)}; q = {row['q_value']:.1g})."
+        return f"Its membership averages {_change(row)} (q = {row['q_value']:.1g}), {_basis(row)}."
     if differing := [row for row in overall if row["q_value"] < Q_VALUE]:
         test = min(differing, key=lambda row: row["q_value"])
-        text = f"It differs by {name}{_stratum(test)} in the overall test ({_basis(test)}; q = {test['q_value']:.1g})"
+        text = f"It differs by {name}{_stratum(test)} in the overall test (q = {test['q_value']:.1g}), {_basis(test)}"
         if same := [row for row in tested if row["stratum"] == test["stratum"]]:
             nearest = min(same, key=lambda row: row["p_value"])
             text += f". No single difference in the mean is clear; the nearest is {_change(nearest)}"
@@ -131,7 +131,7 @@ def _effect(rows: list[Row], overall: list[Row]) -> str:
         size = f"{min(max(-row['low'], row['high']), np.inf if is_slope else 1):.2g}"
         hidden = f"a slope of up to {size} a unit" if is_slope else f"a difference of up to {size} in {row['level']}"
         kind = "linear trend with" if is_slope else "difference by"
-        return f"It shows no clear {kind} {name}{strata}, but {hidden}{_stratum(row)} could hide ({_basis(row)})."
+        return f"It shows no clear {kind} {name}{strata}, {_basis(row)}, but {hidden}{_stratum(row)} could hide."
     if all(row["note"].startswith(CORRECTED) for row in rows):
         return f"It cannot be compared by {name}, as the correction for batches has removed that difference."
     # An untested slope is left out: its size means little without the covariate's range.
@@ -139,7 +139,7 @@ def _effect(rows: list[Row], overall: list[Row]) -> str:
     if is_slope or not estimated:
         return ""
     row = max(estimated, key=lambda row: abs(row["effect"]))
-    return f"Its membership averages {_change(row)} ({_basis(row)}; not tested)."
+    return f"Its membership averages {_change(row)} (not tested), {_basis(row)}."
 
 
 def _change(row: Row) -> str:
@@ -154,8 +154,8 @@ def _stratum(row: Row) -> str:
 
 
 def _basis(row: Row) -> str:
-    """Such as "within 12 subjects" or "between subjects, 9 against 128"."""
+    """Such as "compared within 12 subjects" or "compared between 9 and 128 subjects"."""
     how, units = row["comparison"].split()
     if how == "between" and row.get("level"):
-        return f"between {units}, {row['n_level']:,} against {row['n_reference']:,}"
-    return f"{how} {row['n_subjects'] if units == 'subjects' else row['n_samples']:,} {units}"
+        return f"compared between {row['n_level']:,} and {row['n_reference']:,} {units}"
+    return f"compared {how} {row['n_subjects'] if units == 'subjects' else row['n_samples']:,} {units}"

@@ -53,7 +53,7 @@ def fold_changes(
     doubt = shown.reaches(_quantiles(shown.freedom, 0.95))[0]
     estimate = size - np.minimum(size, doubt) * doubt**2 / (doubt**2 + (1.96 * PRIOR_SPREAD) ** 2)
     ends = np.sort([sign * np.minimum(size - inner, estimate), sign * (size + outer)], axis=0) / np.log(2)
-    estimate, is_above = sign * estimate / np.log(2), (pairs.change > 0).all(axis=2)
+    estimate, is_above = sign * estimate / np.log(2), pairs.change.min(axis=2) > 0
     return FoldChanges(estimate, ends[0], ends[1], p_value, is_above, shown.other, fits.weights, fits.support)
 
 

@@ -87,8 +87,8 @@ def regress(
 
 
 def _fit(batches: list[_Batch], starts: np.ndarray, n_subjects: int) -> Regressions:
-    exposed = sum(batch.factors * batch.exposures.sum(axis=0) for batch in batches)
-    totals = sum(batch.counts.sum(axis=1) for batch in batches)
+    exposed = np.sum([batch.factors * batch.exposures.sum(axis=0) for batch in batches], axis=0)
+    totals = np.sum([batch.counts.sum(axis=1) for batch in batches], axis=0)
     prior = PSEUDO_COUNT * exposed.sum(axis=1, keepdims=True) / (totals[:, None] + PSEUDO_COUNT)
     weights = _maximise(batches, (starts * exposed + PSEUDO_COUNT) / (exposed + prior), exposed + prior)
     k = weights.shape[1]

@@ -1,7 +1,8 @@
 """The evidence on each topic, side by side."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -84,7 +85,13 @@ class Evidence:
     omnibus: Sequence[pd.DataFrame] = ()
 
 
+def leading_features(model: TopicModel, labels: pd.Series, overall: np.ndarray, n: int) -> Any:
+    return Labeller(model).describe(model, n).features
+
+
 def summary_table(model: TopicModel, screen: Screen, threshold: float, evidence: Evidence) -> pd.DataFrame:
+    if isinstance(evidence.leading, pd.DataFrame):
+        evidence = replace(evidence, leading=Labeller(model).describe(model, N_FEATURES))
     table = {"topic": model.memberships.columns.to_numpy()}
     if (leading := evidence.leading) is not None:
         table |= {name: leading.labels[name].to_numpy() for name in ("label", "label_features")}
@@ -108,10 +115,10 @@ def _few_samples_flag(leading: Leading) -> Flag:
     """Flag each topic whose first features, in any ranking, include a heavy one from a few samples."""
     features, heavy = leading.features, HEAVY_TAXON if leading.is_community else HEAVY_GENE
     few = features[features["few_samples"] & (features["rank"] <= N_FEATURES) & (features["weight"] >= heavy)]
-    worst = few.sort_values("weight", kind="stable").itertuples()
     evidence = {
-        row.topic: f"its weight on {row.label} ({percent(row.weight)}) comes from about {max(row.support, 1):.0f} of the samples"
-        for row in worst
+        row.topic: f"its weight on {row.label} ({percent(row.weight)}) comes from about {max(row.support, 1):.0f} "
+        "of the samples"
+        for row in few.sort_values("weight", kind="stable").itertuples()  # the heaviest comes last, and stays
     }
     topics = leading.labels.index
     return Flag("few samples", topics.isin(evidence), [evidence.get(topic, "") for topic in topics])

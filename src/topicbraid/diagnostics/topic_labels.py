@@ -116,7 +116,7 @@ class Labeller:
             if parts.max() > weight / 2 and self.names[members[kinds == parts.argmax()][0]] != name:
                 members = members[kinds == parts.argmax()]
                 name, weight = self.names[members[0]], parts.max()
-            found.append(_Candidate(str(name), members[weights[members].argmax()], weight))
+            found.append(_Candidate(str(name), members[weights[members].argmax()], float(weight)))
         return found
 
     def _markers(self, weights: np.ndarray, sizes: np.ndarray, n: int) -> list[list[_Candidate]]:
