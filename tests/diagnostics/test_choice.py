@@ -48,6 +48,41 @@ def test_topics_of_single_subjects_do_not_come_back_in_other_subjects():
     assert within.k == 9 and "within each subject" in within.notes[0]
 
 
+def test_a_plainly_named_subject_is_kept_whole_unless_samples_are_independent():
+    rng, subjects = np.random.default_rng(0), np.repeat(np.arange(12), 10)
+    counts = AnnData(rng.multinomial(3000, rng.dirichlet(np.full(300, 2), 12)[subjects]))
+    counts.obs["host_subject_id"] = subjects
+    found = tb.choose_k(counts, range(1, 14))
+    assert (found.k, found.k_range, found.tested_in) == (1, (1, 1), "other subjects")
+    assert "'host_subject_id' was taken as the subject" in found.notes[0]
+    assert tb.choose_k(counts, range(1, 14), independent=True).k == 12
+
+
+def test_topics_past_the_list_are_noticed_and_found_in_a_longer_one():
+    counts = tb.simulate.lda(200, 300, 18, depth=3000, membership_prior=0.1)
+    short, long = tb.choose_k(counts, range(1, 11)), tb.choose_k(counts, range(1, 21))
+    assert short.at_limit and "there may be more" in short.headline
+    assert (long.k, long.at_limit) == (18, False)
+
+
+def test_a_list_that_misses_the_answer_says_where_it_lies():
+    choice = tb.choose_k(small(), [6, 8])
+    assert choice.k == 1 and "about K=3" in choice.notes[-1]
+
+
+def test_the_headline_claims_only_the_topics_that_recur():
+    choice = tb.choose_k(small(), range(1, 6))
+    assert choice.k_range == (3, 3)
+    for recurs, claim in ([True] * 3, "all 3 of its topics recur"), ([True, False, True], "2 of its 3 topics recur"):
+        table = pd.DataFrame({"k": [1, 3, 3, 3], "recurs": [True, *recurs]})
+        assert choice.counting(table).headline == f"K=3 is suggested: {claim} in other samples."
+
+
+def test_a_choice_of_storage_format_1_keeps_its_own_method():
+    choice = tb.Choice(2, pd.DataFrame({"k": [1, 2], "agreement": [1, 0.9]}), [], 0.35)
+    assert choice.k_range == (2, 2) and "K=2" in choice.headline and "median cosine" in choice.method
+
+
 def test_a_k_has_the_same_figures_in_any_list_and_on_any_threads():
     alone, among = tb.choose_k(small(), [3], threads=1), tb.choose_k(small(), range(1, 5), threads=2)
     pd.testing.assert_series_equal(alone.table.iloc[0], among.table.iloc[2], check_names=False, check_exact=True)
