@@ -1,4 +1,4 @@
-"""How often choose_k and the alignment's scores find the truth in simulations. Prints Markdown tables.
+"""How often choose_k, replication and the alignment's scores find the truth in simulations. Prints Markdown tables.
 
 python benchmarks/choosing_k.py [--seeds 30] [--threads N]
 """
@@ -7,7 +7,9 @@ import argparse
 from collections import Counter
 from functools import partial
 
+import numpy as np
 import pandas as pd
+from anndata import AnnData
 
 import topicbraid as tb
 from topicbraid.divergence import jensen_shannon
@@ -44,6 +46,36 @@ def choices(seeds, threads):
         yield name, f"1–{largest}", truth, out_of([k == truth for k in ks]), others or "none"
 
 
+def verdicts(counts, ks, seed, threads, **options):
+    ensemble = tb.sweep(counts, ks, rng=seed, threads=threads)
+    return tb.replication(ensemble, counts, rng=seed, threads=threads, **options)["recurs"].tolist()
+
+
+def one_subjects_topic(seed):
+    """30 subjects share four topics, and the first alone has a fifth, which is the smallest."""
+    rng, subjects = np.random.default_rng(seed), np.repeat(np.arange(30), 8)
+    memberships = rng.dirichlet(np.full(5, 0.5), len(subjects))
+    memberships[:, 4] *= 4 * (subjects == 0)
+    p = memberships @ rng.dirichlet(np.full(1000, 0.1), 5)
+    counts = AnnData(rng.multinomial(10_000, p / p.sum(axis=1, keepdims=True)))
+    counts.obs["subject"] = subjects
+    return counts
+
+
+def replications(seeds, threads):
+    for name in "α = 0", "one multinomial":
+        found = [verdicts(CASES[name][0](rng=seed), range(2, 7), seed, threads) for seed in seeds]
+        yield f"{name}, K=2 to 6: topics that recur", out_of(np.ravel(found))
+    standard = np.array([verdicts(tb.simulate.lda(rng=seed), [5, 6], seed, threads) for seed in seeds])
+    yield "Standard, K=5: seeds where every topic recurs", out_of(standard[:, :5].all(axis=1))
+    yield "Standard, K=6: seeds where some topic does not", out_of(~standard[:, 5:].all(axis=1))
+    found = [verdicts(one_subjects_topic(seed), [5], seed, threads, subject="subject") for seed in seeds]
+    yield (
+        "Four topics of 30 subjects, and a fifth of one: seeds where just the four recur",
+        out_of([recurs == [True] * 4 + [False] for recurs in found]),
+    )
+
+
 def scores(simulate, seeds, threads):
     """Product alignment of K=1..10: a row a seed, and a column for each score and K."""
     ensembles = (tb.sweep(simulate(rng=seed), range(1, 11), rng=seed, threads=threads) for seed in seeds)
@@ -69,6 +101,8 @@ def main():
     seeds, threads = range(arguments.seeds), arguments.threads
 
     show(["Counts", "Ks tried", "Truth", "Right", "Other answers"], choices(seeds, threads))
+
+    show(["Replication", "Found"], replications(seeds, threads))
 
     standard = scores(tb.simulate.lda, seeds, threads)
     findings = {
