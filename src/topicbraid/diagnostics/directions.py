@@ -21,8 +21,17 @@ def own_directions(topics: np.ndarray, memberships: np.ndarray, frequencies: np.
     # Each residual is normal to the opposite face of the topics' simplex, as is that row of the pseudo-inverse.
     inverse = np.linalg.inv(gram + 1e-10 * np.vdot(scaled, scaled) * np.eye(k))
     is_blend = (inverse * gram).sum(axis=1) < 1 - 1 / k - 1e-3  # the diagonal of the hat matrix
-    is_empty = (memberships.mean(axis=0) < MIN_RELATIVE_SHARE / k) & (memberships.max(axis=0) < MIN_PEAK)
-    return unit_rows(inverse @ centred * ~(is_blend | is_empty)[:, None])
+    inverse[is_blend | _is_empty(memberships)] = 0
+    return unit_rows(inverse @ centred)
+
+
+def _is_empty(memberships: np.ndarray) -> np.ndarray:
+    """``memberships`` may be expected counts, whose rows do not sum to 1."""
+    n, k = memberships.shape
+    scale = 1 / (memberships @ np.ones(k, memberships.dtype))
+    is_empty = scale @ memberships / n < MIN_RELATIVE_SHARE / k
+    is_empty[is_empty] = (memberships[:, is_empty].T * scale).max(axis=1) < MIN_PEAK
+    return is_empty
 
 
 def unit_rows(rows: np.ndarray) -> np.ndarray:

@@ -25,7 +25,7 @@ PASSES_PER_STEP = 8
 
 
 class RoughFit(NamedTuple):
-    memberships: np.ndarray  # samples × K
+    memberships: np.ndarray  # samples × K, as expected counts
     topics: np.ndarray  # K × the columns of a PooledCounts
 
 
@@ -66,7 +66,7 @@ class PooledCounts:
         """Fit these rows at each K. Of several descents, the best at each K is kept."""
         descents = [self._states(self.matrix[rows], ks, rng) for _ in range(restarts)]
         best = (max(states, key=lambda state: state.objective) for states in zip(*descents, strict=True))
-        return {state.k: RoughFit(normalised(state.memberships), normalised(state.topics.T)) for state in best}
+        return {state.k: RoughFit(state.memberships, normalised(state.topics.T)) for state in best}
 
     def _states(self, matrix: sparse.csr_array, ks: range, rng: np.random.Generator) -> Iterator[State]:
         table = hold(pack(matrix), matrix.sum(axis=1), matrix.sum(axis=0), self.pooling.sum(axis=0))
