@@ -158,11 +158,16 @@ def choose_k(
     -------
     Choice
     """
+    from ..fitting import check_batches, with_batches
+
     ks = check_ks(ks, MAX_SAMPLES)
-    fit_options = FitOptions(rng=rng, **{name: options[name] for name in options.keys() - {"client", "on_fit"}})
+    found = as_counts(counts, layer=layer, estimated=estimated, threads=threads)
+    found, batches = with_batches(found, options.pop("correct", None))
+    check_batches(found, batches)
+    settings = {name: value for name, value in options.items() if name not in ("client", "on_fit")}
     halves = HalfFits(
-        as_counts(counts, layer=layer, estimated=estimated, threads=threads),
-        fit_options,
+        found,
+        FitOptions(rng=rng, correct=batches, **settings),
         subject=subject,
         independent=independent,
         restarts=restarts,
@@ -174,16 +179,17 @@ def choose_k(
 
 def choose(halves: HalfFits, ks: list[int]) -> Choice:
     """The result of `choose_k`, from half-fits that may be shared with replication. ``ks`` is sorted."""
+    from ..fitting.ladder import heldout_curve
+
     tried, splits = halves.testable(ks), halves.splits(ks)
+    heldout = heldout_curve(halves.counts, ks, halves.options, halves.rng(4), halves.threads)
     by_split, estimates = pd.DataFrame({1: [1.0]}), np.ones(3, int)
     if splits:
         worst = halves.worst_cosines(splits)
         by_split = worst.groupby(worst.index // 2).mean().join(by_split)
         estimates = _mean_with_interval(halves.votes(worst))
     columns = {"agreement": by_split.mean(), "agreement_low": by_split.min(), "agreement_high": by_split.max()}
-    table = pd.DataFrame(
-        columns | {"heldout_log_likelihood": _heldout(halves, ks)}, pd.Index(ks, name="k"), dtype=float
-    )
+    table = pd.DataFrame(columns | {"heldout_log_likelihood": heldout}, pd.Index(ks, name="k"), dtype=float)
 
     # Unrelated directions in d dimensions have cosines of about 1/√d, and a topic's residual has D − K + 1 to lie in.
     dimensions = halves.n_features - max(tried, default=1) + 1
@@ -195,18 +201,6 @@ def choose(halves: HalfFits, ks: list[int]) -> Choice:
     at_limit = bool(tried) and estimate >= tried[-1] and tried[-1] < halves.largest_k
     choice = Choice(k, table.reset_index(), [], threshold, (min(alike), max(alike)), at_limit, halves.tested_in)
     return replace(choice, notes=[*halves.describe(len(splits)), *_caveats(choice, halves, tried, estimate)])
-
-
-def _heldout(halves: HalfFits, ks: list[int]) -> dict[int, float]:
-    from ..fitting import fit_models
-    from ..fitting.heldout import heldout_score, split_counts
-
-    train, test = split_counts(halves.counts, halves.rng(4))
-    ks = [k for k in ks if k <= train.shape[0]]
-    if not ks or not test.sum():
-        return {}
-    ensemble = fit_models(train, ks, replace(halves.options, restarts=1), threads=halves.threads)
-    return {k: heldout_score(model, train, test) for k, model in ensemble.items()}
 
 
 def _mean_with_interval(votes: np.ndarray) -> np.ndarray:

@@ -19,6 +19,7 @@ from .directions import needed_cosine, own_directions
 
 if TYPE_CHECKING:
     from ..fitting.ladder import PooledCounts
+    from ..fitting.weighting import Weighting
 
 NEIGHBOURS = 2  # a topic is looked for in the other half's models from K − 2 to K + 2
 MIN_SUBJECTS = 10  # with fewer, two halves of whole subjects would not be samples of one population
@@ -52,7 +53,10 @@ class Split:
 
 
 class HalfFits:
-    """The half-fits of one analysis. Each is made when it is first needed, and depends on the seed alone."""
+    """The half-fits of one analysis. Each is made when it is first needed, and depends on the seed alone.
+
+    ``weighting`` is that of the full fit, which saves finding the same one again.
+    """
 
     def __init__(
         self,
@@ -64,6 +68,7 @@ class HalfFits:
         restarts: int = 1,
         max_samples: int | None = None,
         threads: int | None = None,
+        weighting: "Weighting | None" = None,
     ) -> None:
         check_whole("restarts", restarts, 1)
         self.options, self.restarts, self.threads = options, restarts, thread_count(threads)
@@ -73,7 +78,8 @@ class HalfFits:
                 f"The column {subject!r} was taken as the subject. If the samples are independent, "
                 "pass independent=True, or --independent."
             )
-        self.counts = self._subsample(counts.select(counts.depths > 0), max_samples)
+        self._whole, self._weighting = counts.select(counts.depths > 0), weighting
+        self.counts = self._subsample(self._whole, max_samples)
         self.subjects = None if subject is None else sample_column(self.counts.samples, subject, "subject")
         self.masks = [self._draw_half(self.rng(1, split)) for split in range(MOST_SPLITS)]
         self.n_features = int(np.count_nonzero(self.counts.totals))
@@ -114,9 +120,12 @@ class HalfFits:
 
     @cached_property
     def pooled(self) -> "PooledCounts":
+        from ..fitting.find_weights import weigh
         from ..fitting.ladder import PooledCounts
 
-        return PooledCounts.of(self.counts, self.options, self.rng(2))
+        weighting = self._weighting or weigh(self._whole, self.options, self.threads)
+        rows = self._whole.samples.index.get_indexer(self.counts.samples.index)
+        return PooledCounts.of(self.counts, weighting.select(rows), self.options, self.rng(2))
 
     @cached_property
     def frequencies(self) -> np.ndarray:
@@ -133,12 +142,11 @@ class HalfFits:
 
     def splits(self, ks: Iterable[int]) -> list[Split]:
         """Splits that hold the testable Ks and their neighbours: few if they give a clear answer, or else many."""
-        from ..fitting.ladder import ladder_of
+        from ..fitting.ladder import ladders_for
 
-        whole = dict.fromkeys(ladder_of(near) for k in self.testable(sorted(ks)) for near in self._near(k))
-        if not whole:
+        ladders = ladders_for({near for k in self.testable(ks) for near in self._near(k)}, self.largest_k)
+        if not ladders:
             return []
-        ladders = [range(ladder.start, min(ladder.stop, self.largest_k + 1)) for ladder in whole]
         splits = self._fit(FEWEST_SPLITS, ladders)
         if self._is_clear(splits):
             return splits

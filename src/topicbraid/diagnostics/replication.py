@@ -1,7 +1,6 @@
 """Whether each topic comes back in independent halves of the samples."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -34,8 +33,8 @@ def replication(
 ) -> pd.DataFrame:
     """Score how well each topic comes back in both of two independent halves of the samples.
 
-    The halves are fitted with the models' own priors, weights and batch correction. A topic that comes back may still
-    be an artefact, such as a batch.
+    The halves are fitted with the models' own depth cap, balance and batch correction. A topic that comes back may
+    still be an artefact, such as a batch.
 
     Parameters
     ----------
@@ -53,6 +52,8 @@ def replication(
         where features are few). They are missing for a K too large to test. ``attrs["notes"]`` says how the samples
         were split.
     """
+    from ..fitting.weighting import Weighting
+
     models = {ensemble.k: ensemble} if isinstance(ensemble, TopicModel) else ensemble
     if not isinstance(models, Mapping) or not models or not all(isinstance(m, TopicModel) for m in models.values()):
         raise InputError(f"replication needs the result of sweep or fit, not this {type(ensemble).__name__}.")
@@ -60,14 +61,15 @@ def replication(
     first.require_topics("replication")
     if first.memberships.empty:
         raise InputError("This model has no samples to split. To look for its topics in your own model, use match.")
-    options = replace(FitOptions(), rng=rng)
+    found = first.match(counts, layer)
     halves = HalfFits(
-        first.match(counts, layer),
-        options,
+        found,
+        FitOptions(rng=rng),
         subject=subject,
         independent=independent,
         max_samples=max_samples,
         threads=threads,
+        weighting=Weighting.of(first).select(found.depths > 0),
     )
     table = replicate(halves, models)
     table.attrs["notes"] = halves.describe(len(halves.splits(table["k"].unique())))

@@ -1,27 +1,32 @@
 """Rough fits of many Ks for the price of one: start with spare topics, and merge them away one at a time."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 
 from ..counts import Counts
+from ._sweep import fit_models
 from .backends.local import LocalBackend
-from .count_blocks import hold
+from .count_blocks import HeldTable, hold_packed
+from .find_weights import weigh
 from .fit_options import FitOptions
+from .heldout import heldout_score, split_counts
 from .kernels.packing import normalised, pack
 from .optimiser import State
 from .search.merging import merge_down
 from .search.prior import Priors
 from .search.seeding import seed
-from .search.sketch import _thin, _threshold
+from .search.sketch import thin
 from .search.starts import FIRST_PASSES, PASSES_BETWEEN_MERGES, Search
+from .weighting import Weighting
 
 FEWEST_FEATURES, MOST_FEATURES, KEPT_SIGNAL = 300, 1000, 0.98
 FIRST_LADDER, LADDER_LENGTH = range(2, 17), 8
 PASSES_PER_STEP = 8
+PASSES_ON_ALL_FEATURES = 6
 
 
 class RoughFit(NamedTuple):
@@ -29,12 +34,14 @@ class RoughFit(NamedTuple):
     topics: np.ndarray  # K × the columns of a PooledCounts
 
 
-def ladder_of(k: int) -> range:
-    """The Ks that are fitted together with this one. They are fixed, so that a fit does not depend on the list."""
-    if k in FIRST_LADDER:
-        return FIRST_LADDER
-    lowest = k - (k - FIRST_LADDER.stop) % LADDER_LENGTH
-    return range(lowest, lowest + LADDER_LENGTH)
+def ladders_for(ks: Iterable[int], largest: int) -> list[range]:
+    """The groups of Ks that hold these, none past ``largest``. Groups are fixed, so no fit depends on the list."""
+    ladders = {}
+    for k in sorted(ks):
+        lowest = k - (k - FIRST_LADDER.stop) % LADDER_LENGTH
+        ladder = FIRST_LADDER if k in FIRST_LADDER else range(lowest, lowest + LADDER_LENGTH)
+        ladders[ladder.start] = range(ladder.start, min(ladder.stop, largest + 1))
+    return list(ladders.values())
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,12 +50,12 @@ class PooledCounts:
 
     matrix: sparse.csr_array
     pooling: sparse.csr_array  # features × columns, as ones and zeros
-    feature_weights: np.ndarray
+    weighting: Weighting
     options: FitOptions
 
     @classmethod
-    def of(cls, counts: Counts, options: FitOptions, rng: np.random.Generator) -> Self:
-        weighted, feature_weights = counts.matrix.astype(np.float64), np.ones(counts.shape[1])
+    def of(cls, counts: Counts, weighting: Weighting, options: FitOptions, rng: np.random.Generator) -> Self:
+        weighted = weighting.apply(counts.matrix).astype(np.float64)
         seen = np.flatnonzero(counts.totals)
         signal = _signal(counts, weighted)[seen]
         order = np.lexsort([-counts.totals[seen], -signal])
@@ -56,20 +63,26 @@ class PooledCounts:
         n_kept = min(len(seen) - 1, np.clip(enough, FEWEST_FEATURES, MOST_FEATURES))
         columns = np.minimum(np.arange(len(seen)), n_kept)
         pooling = sparse.csr_array((np.ones(len(seen)), (seen[order], columns)), (counts.shape[1], n_kept + 1))
-        return cls(_thinned(weighted @ pooling, rng), pooling, feature_weights, options)
+        return cls(thin(weighted @ pooling, rng), pooling, weighting, options)
 
     def pool(self, topics: np.ndarray) -> np.ndarray:
         """A model's topics, weighted and pooled as these counts are."""
-        return normalised(topics * self.feature_weights @ self.pooling + np.finfo(float).tiny)
+        return normalised(topics * self.weighting.feature_weights @ self.pooling + np.finfo(float).tiny)
+
+    def unpool(self, topics: np.ndarray, totals: np.ndarray) -> np.ndarray:
+        """Weighted topics over every feature, with the pooled column shared out by the features' ``totals``."""
+        weighted = totals * self.weighting.feature_weights
+        return topics / (weighted @ self.pooling) @ self.pooling.T * weighted
 
     def descend(self, rows: np.ndarray, ks: range, rng: np.random.Generator, restarts: int = 1) -> dict[int, RoughFit]:
         """Fit these rows at each K. Of several descents, the best at each K is kept."""
-        descents = [self._states(self.matrix[rows], ks, rng) for _ in range(restarts)]
+        sizes = self.weighting.feature_weights @ self.pooling
+        table = hold_packed(pack(self.matrix[rows]), sizes, self.weighting.sample_weights[rows])
+        descents = [self._states(table, ks, rng) for _ in range(restarts)]
         best = (max(states, key=lambda state: state.objective) for states in zip(*descents, strict=True))
         return {state.k: RoughFit(state.memberships, normalised(state.topics.T)) for state in best}
 
-    def _states(self, matrix: sparse.csr_array, ks: range, rng: np.random.Generator) -> Iterator[State]:
-        table = hold(pack(matrix), matrix.sum(axis=1), matrix.sum(axis=0), self.pooling.sum(axis=0))
+    def _states(self, table: HeldTable, ks: range, rng: np.random.Generator) -> Iterator[State]:
         search = Search(ks[-1], self.options, Priors.given(self.options), LocalBackend(1))
         spare = min(ks[-1], LADDER_LENGTH)
         state = search.climb(table, seed(table, ks[-1] + spare, rng), FIRST_PASSES)
@@ -77,6 +90,25 @@ class PooledCounts:
         for k in reversed(ks):
             state = search.climb(table, merge_down(state, k), PASSES_PER_STEP)
             yield state
+
+
+def heldout_curve(
+    counts: Counts, ks: list[int], options: FitOptions, rng: np.random.Generator, threads: int
+) -> dict[int, float]:
+    """Each K's held-out log-likelihood, from a descent on the training counts and a few passes over all features."""
+    train, test = split_counts(counts, rng)
+    ks = [k for k in ks if k <= train.shape[0]]
+    if not ks or not test.sum():
+        return {}
+    weighting = weigh(train, options, threads)
+    pooled, everyone = PooledCounts.of(train, weighting, options, rng), np.ones(train.shape[0], bool)
+    starts = {}
+    for ladder in ladders_for(set(ks) - {1}, train.shape[0]):
+        fits = pooled.descend(everyone, ladder, np.random.default_rng([options.rng, ladder.start]))
+        starts |= {k: pooled.unpool(fits[k].topics, train.totals) for k in ks if k in ladder}
+    brief = replace(options, max_passes=PASSES_ON_ALL_FEATURES)
+    ensemble = fit_models(train, ks, brief, threads=threads, weighting=weighting, starts=starts)
+    return {k: heldout_score(model, train, test) for k, model in ensemble.items()}
 
 
 def _signal(counts: Counts, weighted: sparse.csr_array) -> np.ndarray:
@@ -91,9 +123,3 @@ def _signal(counts: Counts, weighted: sparse.csr_array) -> np.ndarray:
     with np.errstate(divide="ignore", invalid="ignore"):  # features with no counts
         variation = np.bincount(weighted.indices, pairs, len(totals)) * totals.sum() / totals**2 - 1
         return totals * np.log1p(np.fmax(variation - 3 * np.sqrt(2 * counts.shape[0]) / counts.totals, 0))
-
-
-def _thinned(matrix: sparse.csr_array, rng: np.random.Generator) -> sparse.csr_array:
-    depths, n_columns = matrix.sum(axis=1), matrix.shape[1]
-    threshold = _threshold(hold(pack(matrix), depths, matrix.sum(axis=0), np.ones(n_columns)), n_columns, rng)
-    return _thin(matrix, threshold * depths, rng) if threshold else matrix
