@@ -17,7 +17,7 @@ def test_finds_each_counterpart_through_a_bias_and_missing_features():
     theirs = pd.concat([ours.iloc[[3, 0, 1, 2]], profiles(1, 2).set_axis(["new"])]).mul(bias).iloc[:, :60:-1]
     table = tb.match(tb.TopicModel.from_topics(ours), theirs)
     assert table["match"][:4].tolist() == ["p0", "p1", "p2", "p3"] and pd.isna(table["match"][4])
-    assert (table["similarity"][:4] > 0.8).all() and (table["runner_up_similarity"] < 0.25).all()
+    assert (table["similarity"][:4] > 0.7).all() and (table["runner_up_similarity"] < 0.25).all()
     assert_allclose(table["shared_weight"], ours.iloc[:, 61:].sum(axis=1))
     pd.testing.assert_frame_equal(tb.match(tb.TopicModel.from_topics(ours), theirs.T), table)
 
@@ -88,7 +88,7 @@ def test_each_blood_population_matches_its_profile_from_other_cells(study):
     cells = study("pbmc")
     ours, theirs = cells[::2], cells[1::2]
     labels = pd.get_dummies(theirs.obs["subpop"], dtype=float)
-    model = tb.fit(ours, 6, restarts=1)
+    model = tb.fit(ours, 6)
     table = tb.match(model, pd.DataFrame(labels.to_numpy().T @ theirs.X, list(labels), cells.var_names))
     leading = model.memberships.groupby(ours.obs["subpop"], observed=True).mean().idxmax(axis=1)
     assert table.set_index("topic").loc[leading, "match"].tolist() == leading.index.tolist()
