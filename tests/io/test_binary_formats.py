@@ -358,3 +358,20 @@ def test_other_binary_formats_are_named(tmp_path, start, what):
     (tmp_path / "a").write_bytes(start + bytes(99))
     with pytest.raises(tb.InputError, match=what):
         tb.read(tmp_path / "a")
+
+
+def test_a_table_in_obsm_with_other_labels_is_left_out(tmp_path):
+    annotated(TABLE.to_numpy()).write_h5ad(tmp_path / "a")
+    with h5py.File(tmp_path / "a", "r+") as root:
+        anndata.io.write_elem(root, "obsm", {"own": TABLE, "other": TABLE.add_prefix("x", axis=0)})
+    with pytest.warns(tb.TopicbraidWarning, match=r"obsm\['other'\].*left out"):
+        assert list(tb.read(tmp_path / "a").obsm) == ["own"]
+
+
+def test_a_missing_compression_plugin_is_not_damage(tmp_path):
+    annotated(None).write_h5ad(tmp_path / "a")
+    with h5py.File(tmp_path / "a", "r+") as root:
+        options = {"chunks": TABLE.shape, "compression": 32015, "allow_unknown_filter": True}
+        root.create_dataset("X", TABLE.shape, "i4", **options).id.write_direct_chunk((0, 0), b"packed")
+    with pytest.raises(tb.InputError, match="hdf5plugin"):
+        tb.read(tmp_path / "a")

@@ -1,6 +1,7 @@
 """Open HDF5 so that a damaged file fails and does not hang."""
 
 import io
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,6 +20,11 @@ def open_hdf5(stream: IO[bytes], path: Path) -> Iterator[Any]:
         with h5py.File(_HeapChecked(stream), "r", rdcc_nbytes=0) as root:  # each chunk is read once: no cache
             yield root
     except (OSError, KeyError, RuntimeError, Damaged) as error:
+        if re.search("plugin|filter .* not registered", str(error)):
+            raise InputError(
+                f"{path.name} is compressed with a filter that h5py lacks, such as Zstandard or Blosc. In Python, "
+                "import hdf5plugin before reading it, or save it again with compression='gzip'."
+            ) from error
         if _is_locked(path):  # a file looks damaged until its writer closes it
             raise InputError(
                 f"{path.name} is open for writing in another program, such as a notebook. Close it there first."

@@ -19,7 +19,7 @@ from .files import Damaged, check_unpacked, open_bytes
 # Type codes and flags, from serialize.c in R's source.
 _ONE_TEXT, _TEXT, _WEAK_REFERENCE, _RAW = 9, 16, 23, 24
 _HAS_ATTRIBUTES, _LATIN1, _UTF8 = 1 << 9, 1 << 14, 1 << 15
-_BYTE_CODE = (2, 6, 21, 239, 240, 243, 244)
+_BYTE_CODE = (2, 6, 21, 239, 240, 243, 244)  # pairlists, calls, code, and references to repeated calls
 # Types that rdata lacks, and others that are stored in the same way. All are parts of functions.
 _STAND_INS = {239: 240, 248: 249, 250: 253, 252: 253}
 _INTEGER = struct.Struct(">i")

@@ -63,7 +63,7 @@ def _categorical(codes: np.ndarray, levels: np.ndarray, ordered: bool = False) -
 
 
 def read_entries(
-    root: Any, name: str, n_rows: int | None, path: Path, record: Record, only_drawable: bool = False
+    root: Any, name: str, labels: pd.Index | None, path: Path, record: Record, only_drawable: bool = False
 ) -> dict[str, Any]:
     """The entries of ``uns``, ``obsm`` or ``varm``. The counts need none, so one that cannot be decoded is left out."""
     entries = {}
@@ -74,13 +74,19 @@ def read_entries(
         try:
             with warnings.catch_warnings(action="ignore"):
                 value = read_elem(stored)
-        except (OSError, Damaged, MemoryError):
+        except (Damaged, MemoryError):
             raise
         except Exception as error:  # an encoding from a later anndata, or one that needs another package
             record.warn(f"{name}[{key!r}] of {path.name} cannot be decoded, and was left out ({str(error)[:120]}).")
             continue
-        if n_rows is None or getattr(value, "shape", ())[:1] == (n_rows,):
+        if labels is None or _fits(value, labels):
             entries[key] = value
         else:
-            record.warn(f"{name}[{key!r}] of {path.name} does not have {n_rows:,} rows, and was left out.")
+            record.warn(f"{name}[{key!r}] of {path.name} does not fit its {len(labels):,} labels, and was left out.")
     return entries
+
+
+def _fits(value: Any, labels: pd.Index) -> bool:
+    if isinstance(value, pd.DataFrame):  # AnnData needs the same labels, and repeated ones will be numbered
+        return labels.is_unique and value.index.equals(labels)
+    return getattr(value, "shape", ())[:1] == (len(labels),)

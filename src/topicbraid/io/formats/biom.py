@@ -35,15 +35,18 @@ def read_qza(path: Path, request: Request) -> Parsed:
 def read_biom_hdf5(root: Any, path: Path, request: Request) -> Parsed:
     request.refuse_layer(path)
     check_shape(len(root["sample/ids"]), len(root["observation/ids"]))
-    samples, features = (_hdf5_axis(root[axis], path, request.record) for axis in ("sample", "observation"))
+    samples, features = (
+        _hdf5_axis(root[axis], kind, path, request.record)
+        for axis, kind in (("sample", "sample"), ("observation", "feature"))
+    )
     matrix = compressed_rows(root["sample/matrix"], (len(samples), len(features)), path).to_memory()
     return Parsed("BIOM (HDF5)", matrix, samples, features, "columns")
 
 
-def _hdf5_axis(group: Any, path: Path, record: Record) -> pd.DataFrame:
+def _hdf5_axis(group: Any, kind: str, path: Path, record: Record) -> pd.DataFrame:
     ids, metadata = texts(group["ids"], path), group.get("metadata", {})
     if isinstance(metadata, h5py.Dataset):  # BIOM 2.0 kept it as one JSON text
-        return _axis(ids, json.loads(texts(metadata, path)[0]) or [None] * len(ids), record)
+        return _axis(ids, json.loads(texts(metadata, path)[0]) or [None] * len(ids), kind, record)
     columns = {}
     for name in metadata:
         array = metadata[name]
@@ -52,7 +55,7 @@ def _hdf5_axis(group: Any, path: Path, record: Record) -> pd.DataFrame:
             raise Damaged(f"its {name!r} does not fit its {len(ids):,} labels")
         cells = cells.reshape(len(ids), -1).tolist()
         columns[name.replace("@@SLASH@@", "/")] = [_cell(parts) for parts in cells]
-    return typed_table(labelled(ids, columns), ",", record)
+    return typed_table(labelled(ids, columns), ",", record, kind)
 
 
 def read_biom_json(path: Path, request: Request) -> Parsed:
@@ -73,8 +76,8 @@ def read_biom_json(path: Path, request: Request) -> Parsed:
     except (TypeError, ValueError) as error:
         raise Damaged("its data are not all numbers") from error
     samples, features = (
-        _axis([_cell(row["id"]) for row in rows], [row.get("metadata") for row in rows], request.record, unnamed)
-        for rows, unnamed in ((table["columns"], "metadata"), (table["rows"], "taxonomy"))
+        _axis([_cell(row["id"]) for row in rows], [row.get("metadata") for row in rows], kind, request.record)
+        for rows, kind in ((table["columns"], "sample"), (table["rows"], "feature"))
     )
     shape = len(samples), len(features)
     check_shape(*shape)
@@ -93,12 +96,12 @@ def read_biom_json(path: Path, request: Request) -> Parsed:
     return Parsed("BIOM (JSON)", matrix, samples, features, "columns")
 
 
-def _axis(ids: list[str], metadata: list[Any], record: Record, unnamed: str = "metadata") -> pd.DataFrame:
-    # R's biomformat writes a bare list of values, with no names.
+def _axis(ids: list[str], metadata: list[Any], kind: str, record: Record) -> pd.DataFrame:
+    unnamed = "taxonomy" if kind == "feature" else "metadata"  # R's biomformat writes a bare list of values
     entries = [{unnamed: entry} if entry and not isinstance(entry, dict) else entry or {} for entry in metadata]
     names = dict.fromkeys(name for entry in entries for name in entry)
     columns = {name: [_cell(entry.get(name)) for entry in entries] for name in names}
-    return typed_table(labelled(ids, columns), ",", record)
+    return typed_table(labelled(ids, columns), ",", record, kind)
 
 
 def _cell(value: object) -> str:

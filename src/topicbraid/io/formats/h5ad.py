@@ -36,8 +36,8 @@ def read_anndata(root: Any, path: Path, request: Request) -> Parsed:
     extras = {
         "uns": read_entries(root, "uns", None, path, record),
         # Embeddings of counts too large for memory are large too, so take only those that can be drawn.
-        "obsm": read_entries(root, "obsm", len(samples), path, record, only_drawable=stream),
-        "varm": {} if stream or is_raw else read_entries(root, "varm", len(features), path, record),
+        "obsm": read_entries(root, "obsm", samples.index, path, record, only_drawable=stream),
+        "varm": {} if stream or is_raw else read_entries(root, "varm", features.index, path, record),
     }
     record.aside += Record.of(extras["uns"]).aside
     parsed = Parsed(

@@ -21,6 +21,6 @@ def read_mudata(root: Any, path: Path, request: Request) -> Parsed:
     # The shared obs may repeat a modality's columns as "rna:n_genes".
     added = [column for column in shared if column not in parsed.samples and not column.startswith(f"{name}:")]
     samples = parsed.samples.assign(**{column: shared[column].array[rows] for column in added})
-    embeddings = read_entries(root, "obsm", len(shared), path, request.record, only_drawable=True)
+    embeddings = read_entries(root, "obsm", shared.index, path, request.record, only_drawable=True)
     obsm = {key: values[rows] for key, values in embeddings.items()} | parsed.extras["obsm"]
     return replace(parsed, format="MuData", samples=samples, extras=parsed.extras | {"obsm": obsm})
