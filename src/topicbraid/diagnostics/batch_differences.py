@@ -1,12 +1,11 @@
 """Whether a topic's mean membership differs between batches by more than chance in who fell into each."""
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import chdtri, rel_entr
 
 from ._arguments import indicator
-from .posterior import angles
 
-FALSE_ALARMS = 0.001  # for each topic, shared among the batches
+FALSE_ALARMS = 1e-4  # for each topic, shared among the batches
 
 
 def beyond_chance(memberships: np.ndarray, codes: np.ndarray, subjects: np.ndarray | None) -> np.ndarray:
@@ -25,6 +24,7 @@ def beyond_chance(memberships: np.ndarray, codes: np.ndarray, subjects: np.ndarr
         visits, inside = by_subject.sum(axis=1), summing @ by_subject.T
         products = ((by_subject @ residuals) ** 2).sum(axis=0) - (residuals**2).sum(axis=0)
         covariance = np.maximum(products, 0) / max(visits @ (visits - 1), 1)
+        covariance *= len(visits) / max(len(visits) - len(sizes), 1)  # the batches' means took up some of it
         # The contrast weighs a batch's samples 1 / size and the others −1 / rest. Sum its products over such pairs.
         pairs = (
             scale**2 * inside.power(2).sum(axis=1)[:, None]
@@ -33,7 +33,12 @@ def beyond_chance(memberships: np.ndarray, codes: np.ndarray, subjects: np.ndarr
             - scale
         )
         variances = variances + np.maximum(pairs, 0) * covariance
-    # The means of a rare topic are skewed, and their angles much less so.
-    errors = np.sqrt(variances / np.maximum(4 * mean * (1 - mean), 1e-300))
-    differences = angles(means) - angles(others)
-    return np.sign(differences) * (np.abs(differences) > -ndtri(FALSE_ALARMS / 2 / len(sizes)) * errors)
+    # The means of a rare topic are too skewed for a z-test, so use a quasi-binomial likelihood ratio.
+    dispersions = variances / scale / np.maximum(mean * (1 - mean), 1e-300)
+    deviances = 2 * (sizes * _divergence(means, mean) + rest * _divergence(others, mean))
+    return np.sign(means - others) * (deviances > chdtri(1, FALSE_ALARMS / len(sizes)) * dispersions)
+
+
+def _divergence(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    first, second = (np.clip(each, 1e-12, 1 - 1e-12) for each in (first, second))
+    return rel_entr(first, second) + rel_entr(1 - first, 1 - second)

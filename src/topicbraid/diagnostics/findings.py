@@ -13,8 +13,9 @@ from .predictive_check import RATIO_HIGH
 
 MOST_LEADING = 5
 SHARP_FALL = 4  # in the leftover pattern, from one K to the next
-# What is usual, or moves no counts between topics, is given the importance of a fault in 0.5% or 10% of its samples.
-USUAL, INDIRECT = 0.005, 0.1
+SHALLOWER_BATCH = 0.5  # of the deepest batch's mean depth
+SLIGHT = 0.001  # the importance of a misfit that all real counts have. A set's misfit below it is not reported
+INDIRECT = 0.1  # the part of a sample that counts where its memberships are only less certain, or one set is unusual
 
 BALANCE = "Try --balance, which keeps a few abundant features from deciding the topics"
 ADVICE = {
@@ -50,6 +51,8 @@ def findings(model: TopicModel, flags: Sequence[Flag], tables: Mapping[str, pd.D
         *_of_samples(tables["samples"]),
     ]
     table = pd.DataFrame(sorted(found, key=lambda each: -each.importance), columns=Finding._fields)
+    # One topic is often both ribosomal and background, with one remedy.
+    table = table[(table["topics"] == "") | ~table.duplicated(["topics", "advice"])].reset_index(drop=True)
     table = table.astype({"importance": float}).assign(rank=np.arange(1, len(table) + 1))
     table["leading"] = table["rank"] <= MOST_LEADING
     return table[["rank", "kind", "topics", "finding", "advice", "importance", "leading"]]
@@ -91,15 +94,16 @@ def _of_sets(model: TopicModel, checks: pd.DataFrame, batches: list[str]) -> Ite
     rows = of_sets[of_sets["flagged"]]
     n_checked, gaps = of_sets["n_samples"].max(), (rows["observed"] - rows["replicated"]).abs()
     # Outliers are counted in samples, and the other statistics in fractions of a sample's counts.
-    rows = rows.assign(importance=(gaps * rows["n_samples"]).where(rows["statistic"] != "outliers", gaps * USUAL))
-    rows = rows.sort_values("importance", ascending=False, kind="stable")
+    rows = rows.assign(importance=(gaps * rows["n_samples"]).where(rows["statistic"] != "outliers", gaps * INDIRECT))
+    rows["importance"] /= n_checked
+    rows = rows[rows["importance"] >= SLIGHT].sort_values("importance", ascending=False, kind="stable")
     for row in rows.groupby([rows["check"], rows["statistic"] == "mean"]).head(1).itertuples():
-        advice = f"Do not read {row.check} genes from the topics; look at the samples with most and least of them"
-        if row.by in batches:
+        advice = f"Look at the samples with most {row.check} counts, and filter out any damaged or contaminated ones"
+        if row.statistic == "mean" and row.by in batches:
             advice = _batch_advice(model, row.by)
-        elif row.statistic != "mean" and row.ratio > 1:
-            advice = f"Check the samples with most {row.check} counts, and filter them out if they are damaged"
-        yield Finding(f"{row.check} counts", _set_sentence(row), f"{advice}.", row.importance / n_checked)
+        elif row.ratio < 1:
+            advice = f"Read the level of {row.check} counts from the counts themselves, and not from the topics"
+        yield Finding(f"{row.check} counts", _set_sentence(row), f"{advice}.", row.importance)
 
 
 def _set_sentence(row: Any) -> str:
@@ -121,16 +125,16 @@ def _set_sentence(row: Any) -> str:
 
 
 def _of_depths(checks: pd.DataFrame) -> Iterator[Finding]:
-    """For each batch column, its shallowest level, if any level was flagged."""
+    """For each batch column, its shallowest level, if that is far shallower than its deepest."""
     for column, rows in checks[(checks["depth"] == "simulated") & (checks["by"] != "")].groupby("by", sort=False):
-        if rows["flagged"].any():
-            low, high = rows.loc[rows["observed"].idxmin()], rows.loc[rows["observed"].idxmax()]
+        low, high = rows.loc[rows["observed"].idxmin()], rows.loc[rows["observed"].idxmax()]
+        if (low["flagged"] or high["flagged"]) and low["observed"] <= SHALLOWER_BATCH * high["observed"]:
             yield Finding(
                 "batch depth",
                 f"Samples in {column} {low['group']} are shallower than those in {high['group']} (a mean depth of "
                 f"{low['observed']:,.0f} against {high['observed']:,.0f}).",
                 f"Their memberships are less certain. When you compare groups, add --adjust {quote(str(column))}.",
-                INDIRECT * (1 - low["observed"] / high["observed"]) * low["n_samples"] / rows["n_samples"].sum(),
+                INDIRECT * low["n_samples"] / rows["n_samples"].sum(),
             )
 
 
@@ -151,15 +155,15 @@ def _of_whole_table(k: int, checks: pd.DataFrame, by_k: pd.DataFrame) -> Iterato
             )
         elif len(onwards) > 1:
             advice = f"{usual}. No larger K that was fitted removes it, so do not raise K for its sake."
-            yield Finding("leftover structure", f"{text}.", advice, USUAL)
+            yield Finding("leftover structure", f"{text}.", advice, SLIGHT)
         else:
             advice = (
                 "Fit larger Ks too: a sharp fall would show a missing topic, and a slow one is usual in real counts."
             )
-            yield Finding("leftover structure", f"{text}.", advice, USUAL)
+            yield Finding("leftover structure", f"{text}.", advice, SLIGHT)
     elif "pearson" in ratios:
         text = f"The commonest features vary {_times(ratios['pearson'])} as much as counting noise allows."
-        yield Finding("overdispersion", text, f"{usual}.", USUAL)
+        yield Finding("overdispersion", text, f"{usual}.", SLIGHT)
 
 
 def _of_samples(samples: pd.DataFrame) -> Iterator[Finding]:

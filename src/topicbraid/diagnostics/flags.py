@@ -21,7 +21,7 @@ from .batch_differences import beyond_chance
 
 SET_ODDS, SET_WEIGHT = 2.0, 0.05
 AMBIENT_DIVERGENCE = 0.2
-DEPTH_CORRELATION, DEPTH_CORRELATION_WITHIN = 0.5, 0.3
+DEPTH_CORRELATION = 0.5
 BACKGROUND_FRACTIONS = 0.4, 0.65  # the first is enough where it is twice the other topics'
 DOMINANT = 0.5
 DOMINANT_ODDS = 4.0
@@ -175,21 +175,23 @@ def _odds_above(fractions: np.ndarray, usual: np.ndarray | float, factor: float)
 
 
 def _follows_depth(memberships: np.ndarray, depths: np.ndarray) -> tuple[np.ndarray, Flag]:
-    """Kinds of sample differ in depth, so the correlation must also hold among samples with the same largest topic."""
-    values, kinds = np.column_stack([np.log1p(depths), memberships]), memberships.argmax(axis=1)
-    summing = indicator(kinds, memberships.shape[1])
-    centred = values - (summing @ values / np.maximum(summing.sum(axis=1), 1)[:, None])[kinds]
-    overall, within = (_correlations(each[:, 0], each[:, 1:]) for each in (values, centred))
+    """Kinds of sample differ in depth, so the correlation must also hold within the kinds that other topics lead."""
+    logs, leading = np.log1p(depths), memberships.argmax(axis=1)
+    overall = np.array([_correlation(logs, own) for own in memberships.T])
     # A few samples give a large correlation by chance, so it must also be three standard errors from 0.
-    strong = np.abs(overall) >= max(DEPTH_CORRELATION, 3 / np.sqrt(len(depths)))
+    raised = np.abs(overall) >= max(DEPTH_CORRELATION, 3 / np.sqrt(len(depths)))
+    for at in np.flatnonzero(raised):
+        # A topic that leads nearly everywhere is no one kind of sample.
+        if (others := leading != at).mean() >= 0.25:
+            pairs = pd.DataFrame({"depth": logs[others], "topic": memberships[others, at]})
+            within = _correlation(*(pairs - pairs.groupby(leading[others]).transform("mean")).to_numpy().T)
+            raised[at] = within * np.sign(overall[at]) >= DEPTH_CORRELATION
     words = [f"its membership {'falls' if r < 0 else 'rises'} with depth (r = {r:.2f})" for r in overall]
-    return overall, Flag("depth", strong & (within * np.sign(overall) >= DEPTH_CORRELATION_WITHIN), words)
+    return overall, Flag("depth", raised, words)
 
 
-def _correlations(values: np.ndarray, memberships: np.ndarray) -> np.ndarray:
-    spreads = values.std() * memberships.std(axis=0)
-    products = (values - values.mean()) @ memberships / len(values)
-    return np.clip(products / np.where(spreads > 1e-12, spreads, np.nan), -1, 1)
+def _correlation(first: np.ndarray, second: np.ndarray) -> float:
+    return np.corrcoef(first, second)[0, 1] if first.std() * second.std() > 1e-12 else np.nan
 
 
 def _dominance(
