@@ -153,3 +153,30 @@ def test_the_seed_alone_decides_the_replicates(standard):
 def test_bad_arguments_are_named(standard, statistic, options, message):
     with pytest.raises(tb.InputError, match=message):
         check(standard[1], standard[0], statistic, **({"draws": 2} | options))
+
+
+def test_shallow_samples_are_left_out_and_counted(standard):
+    adata = standard[0].copy()
+    x = adata.X.toarray()
+    x[:7] = np.random.default_rng(0).binomial(x[:7], 0.002)
+    adata.X = sparse.csr_matrix(x)
+    result = check(standard[1], adata, checks.depth(), draws=2)
+    assert set(result.table["n_samples"]) == {243} and result.notes == ["Shallow samples (7) were left out."]
+    assert result.table["observed"][0] == pytest.approx(x[7:].sum() / 243)
+    with pytest.raises(tb.InputError, match="empty or shallow"):
+        check(standard[1], adata, checks.depth(), subset=pd.Series(np.arange(250) < 7, adata.obs_names))
+
+
+def test_histograms_hold_every_sample_and_show_a_tail_that_the_replicates_lack(standard):
+    adata = standard[0].copy()
+    x = adata.X.toarray()
+    x[::10, :40] *= 8
+    adata.X = sparse.csr_matrix(x)
+    statistics = [checks.set_fraction(SET), checks.depth(), checks.pearson(), checks.leftover_structure()]
+    bins = check(standard[1], adata, statistics, draws=20).distributions
+    assert bins.groupby("check")["scale"].first().to_dict() == {"set_fraction": "linear", "depth": "log", "pearson": "log"}
+    assert_allclose(bins.groupby("check")[["observed", "replicated"]].sum(), 250)
+    own = bins[bins["check"] == "set_fraction"]
+    edges = [*own["start"], own["stop"].iloc[-1]]
+    assert own["observed"].tolist() == np.histogram(x[:, :40].sum(axis=1) / x.sum(axis=1), edges)[0].tolist()
+    assert own["observed"][own["high"] == 0].sum() >= 20

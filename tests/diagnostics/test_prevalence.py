@@ -40,3 +40,16 @@ def test_a_bad_threshold_is_refused(standard, threshold):
 def test_prevalence_by_an_empty_column_is_refused():
     with pytest.raises(tb.InputError, match="no sample has a value"):
         tb.prevalence(tb.TopicModel(np.eye(2)), by=pd.Series([np.nan, np.nan]))
+
+
+def test_curves_by_group_match_plain_at_thresholds_in_any_order(given):
+    rng, steps = np.random.default_rng(0), [0.5, 0.1, 0.5, 0]
+    first, site = rng.integers(11, size=40) / 10, rng.choice(["a", "b", None], 40)
+    model = given(np.eye(2), np.column_stack([first, 1 - first]), samples={"site": site})
+    expected = [
+        [topic, group, step, (model.memberships[topic][site == group] > step).sum(), (site == group).sum()]
+        for topic in ("t1", "t2")
+        for group in "ab"
+        for step in steps
+    ]
+    assert tb.prevalence_curve(model, steps, by="site").drop(columns="prevalence").to_numpy().tolist() == expected

@@ -35,7 +35,9 @@ class Block:
 
     def sums(self, values: np.ndarray) -> np.ndarray:
         """Each sample's sum of one value for each of its stored counts."""
-        return sparse.csr_array((values, self.matrix.indices, self.matrix.indptr), self.matrix.shape).sum(axis=1)
+        filled, sums = np.diff(self.matrix.indptr) > 0, np.zeros(self.matrix.shape[0])
+        sums[filled] = np.add.reduceat(values, self.matrix.indptr[:-1][filled])
+        return sums
 
 
 def map_blocks(
@@ -58,7 +60,9 @@ def map_blocks(
 
     def work(part: tuple[sparse.csr_array, np.ndarray, Mixture]) -> tuple[np.ndarray, Result]:
         chunk, own, mixture = part
-        return mixture.places, function(Block(chunk[own].astype(float, copy=False), mixture))
+        matrix = chunk[own]
+        matrix.data = matrix.data.astype(float)
+        return mixture.places, function(Block(matrix, mixture))
 
     return map_threads(work, parts(), threads)
 
