@@ -76,7 +76,7 @@ def test_memberships_alone_have_no_background():
 
 
 def at_depths(model, depths):
-    return model.memberships @ model.topics * np.asarray(depths)[:, None]
+    return (model.memberships @ model.topics * depths[:, None]).round()
 
 
 def test_a_topic_that_shallow_samples_of_every_kind_hold_is_flagged_for_depth(given):
