@@ -1,19 +1,22 @@
 """How often the diagnostics are right where the truth is known. Prints the tables of docs/diagnostics.md.
 
-python benchmarks/calibration.py [intervals] [checks] [--seeds N]
+python benchmarks/calibration.py [intervals] [replicates] [checks] [--seeds N]
 """
 
 import argparse
+from itertools import product, starmap
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 from scipy.optimize import linear_sum_assignment
+from studies import load
 
 import topicbraid as tb
 from topicbraid.divergence import jensen_shannon
 
 SET = [f"feature_{number}" for number in range(1, 41)]
+THREADS = 1  # the tables are small
 
 
 def show(header, rows):
@@ -22,32 +25,95 @@ def show(header, rows):
         print("| " + " | ".join(f"{cell:.1%}" if isinstance(cell, float) else cell for cell in row) + " |", flush=True)
 
 
-def coverage(settings, seed):
+def covered(low, truth, high):
+    return ((np.asarray(low) <= truth) & (truth <= np.asarray(high))).mean()
+
+
+def disturbed(adata, rng, dispersion=0, batch_spread=0):
+    """Draw the counts again, with gamma noise on each expected count, or a factor for each batch and feature."""
+    truth, batch = tb.simulate.truth(adata), np.arange(adata.n_obs) % 3
+    rates = (truth.memberships @ truth.topics).to_numpy()
+    if dispersion:
+        rates = rates * rng.gamma(1 / dispersion, dispersion, rates.shape)
+    factors = rng.normal(0, batch_spread, (3, adata.n_vars))
+    rates = rates * np.exp(factors - factors.mean(axis=0))[batch]
+    adata.X = sparse.csr_matrix(rng.multinomial(adata.X.sum(axis=1).A1, rates / rates.sum(axis=1, keepdims=True)))
+    adata.obs["batch"] = batch
+    return adata
+
+
+def coverage(seed, noise=None, fit=None, **settings):
     adata = tb.simulate.lda(rng=seed, **settings)
     truth = tb.simulate.truth(adata)
-    model = tb.fit(adata, truth.k)
-    order = linear_sum_assignment(jensen_shannon(truth.topics.to_numpy(), model.topics.to_numpy()))[1]
-    low, high = (end.to_numpy()[:, order] for end in tb.membership_intervals(model, adata))
-    memberships = truth.memberships.to_numpy()
-    table, prevalence = tb.prevalence(model, adata).iloc[order], (memberships > 0.1).mean(axis=0)
-    covered = (table["prevalence_low"] <= prevalence) & (prevalence <= table["prevalence_high"])
-    return ((low <= memberships) & (memberships <= high)).mean(), covered.mean()
+    if noise:
+        adata = disturbed(adata, np.random.default_rng(seed), **noise)
+    model = tb.fit(adata, truth.k, threads=THREADS, **fit or {})
+    order = linear_sum_assignment(jensen_shannon(model.topics.to_numpy(), truth.topics.to_numpy()))[1]
+    memberships = truth.memberships.to_numpy()[:, order]
+    low, high = tb.membership_intervals(model, adata, threads=THREADS)
+    table, prevalence = tb.prevalence(model, adata, threads=THREADS), (memberships > 0.1).mean(axis=0)
+    width = (high - low).to_numpy().mean()
+    return (
+        covered(low, memberships, high),
+        width,
+        covered(table["prevalence_low"], prevalence, table["prevalence_high"]),
+    )
 
 
 def intervals(seeds):
+    """The method was settled on the unmarked rows, with other seeds."""
     cases = {
         "Standard": {},
-        "Depth 500": {"depth": 500},
         "Depth 100": {"depth": 100},
-        "60 samples": {"n_samples": 60},
         "30 samples at depth 100,000, K=3": {"n_samples": 30, "depth": 100_000, "k": 3},
         "5,000 features": {"n_features": 5000},
         "K=10": {"k": 10},
         "Nearly pure samples, γ ~ Dir(0.1)": {"membership_prior": 0.1},
         "Well-mixed samples, γ ~ Dir(2)": {"membership_prior": 2},
+        "Topics that overlap widely, β ~ Dir(2)": {"topic_prior": 2},
+        "γ ~ Dir(1), K=8, depth 3,000 *": {"membership_prior": 1, "k": 8, "depth": 3000},
+        "γ ~ Dir(3), K=3, 100 samples, 300 features *": {
+            "membership_prior": 3,
+            "k": 3,
+            "n_samples": 100,
+            "n_features": 300,
+        },
+        "γ ~ Dir(10), β ~ Dir(0.3), K=4 *": {"membership_prior": 10, "topic_prior": 0.3, "k": 4},
+        "γ ~ Dir(2), β ~ Dir(0.5), 1,500 samples, 80 features *": {
+            "membership_prior": 2,
+            "topic_prior": 0.5,
+            "n_samples": 1500,
+            "n_features": 80,
+        },
+        "Negative binomial counts, dispersion 0.5 *": {"noise": {"dispersion": 0.5}},
+        "The same with γ ~ Dir(2) *": {"noise": {"dispersion": 0.5}, "membership_prior": 2},
+        "`balance=True` *": {"fit": {"balance": True}},
+        "Three batches with their own factors, and `correct` *": {
+            "noise": {"batch_spread": 0.5},
+            "fit": {"correct": "batch"},
+        },
     }
-    rows = ([name, *np.mean([coverage(case, seed) for seed in seeds], axis=0)] for name, case in cases.items())
-    show(["Simulation", "Memberships covered", "Prevalences covered"], rows)
+
+    def row(name, case):
+        memberships, width, prevalences = np.mean([coverage(100 + seed, **case) for seed in seeds], axis=0)
+        return name, memberships, f"{width:.3f}", prevalences
+
+    show(["Simulation", "Memberships covered", "Mean width", "Prevalences covered"], starmap(row, cases.items()))
+
+
+def replicates(seeds):
+    """Wells of one RNA mixture differ only by the protocol's noise, so each interval should hold their mean."""
+    wells = load("rnamix")
+
+    def row(protocol, n_genes):
+        adata = tb.filter_counts(wells[wells.obs["batch"] == protocol].copy(), most_variable=n_genes)
+        model = tb.fit(adata, 3, threads=THREADS)
+        means = model.memberships.groupby(adata.obs["mix"], observed=True).transform("mean").to_numpy()
+        low, high = tb.membership_intervals(model, adata, threads=THREADS)
+        return protocol, f"{adata.n_vars:,}", covered(low, means, high), f"{(high - low).to_numpy().mean():.2f}"
+
+    cases = product(["celseq2", "sortseq"], [None, 2000, 500])
+    show(["Protocol", "Genes", "Mixtures' means covered", "Mean width"], starmap(row, cases))
 
 
 def multiplied(adata, samples, factor):
@@ -65,35 +131,41 @@ def with_batches(seed, **settings):
 
 def false_flags(seed, **settings):
     adata, checks = with_batches(seed, **settings), tb.checks
-    model = tb.fit(adata, 5)
+    model = tb.fit(adata, 5, threads=THREADS)
     usual = [checks.set_fraction(SET), checks.set_counts(SET), checks.pearson(), checks.leftover_structure()]
     plans = [(usual, "observed"), (checks.high_membership(), "observed"), (checks.depth(), "simulated")]
     return pd.concat(
-        tb.predictive_check(model, adata, statistic, by="batch", depth=depth, draws=100, rng=seed).table
+        tb.predictive_check(
+            model, adata, statistic, by="batch", depth=depth, draws=100, rng=seed, threads=THREADS
+        ).table
         for statistic, depth in plans
     )
 
 
 def faults_found(seed):
-    def flagged(adata, k, statistic, group="all", **options):
-        table = tb.predictive_check(tb.fit(adata, k), adata, statistic, draws=100, rng=seed, **options).table
-        return table["flagged"][table["group"] == group].any()
+    """For each fault, whether a run's checks flag it, and whether one of its leading findings is about it."""
 
-    in_set, first_batch, uneven = tb.checks.set_fraction(SET), slice(None, None, 3), with_batches(seed)
+    def found(adata, k, check, group, kind):
+        options = {"batch": "batch", "technical_sets": {"planted": SET}, "choose_k": False, "threads": THREADS}
+        tables = tb.analyze(adata, [k], rng=seed, **options).tables
+        leading = tables["findings"].query("leading")["kind"]
+        return tables["checks"].query("check == @check and group == @group")["flagged"].any(), kind in set(leading)
+
+    first_batch, uneven = slice(None, None, 3), with_batches(seed)
     counts = uneven.X.toarray()
     counts[first_batch] = np.random.default_rng(seed).binomial(counts[first_batch], 0.1)
     uneven.X = sparse.csr_matrix(counts)
     return {
-        "10% of samples with five times the counts in 40 features (`set_fraction`)": flagged(
-            multiplied(with_batches(seed), slice(None, None, 10), 5), 5, in_set
+        "10% of samples with five times the counts in 40 features (`set_fraction`)": found(
+            multiplied(with_batches(seed), slice(None, None, 10), 5), 5, "planted", "all", "planted counts"
         ),
-        "One batch with 40 features doubled (`set_fraction`, that batch's rows)": flagged(
-            multiplied(with_batches(seed), first_batch, 2), 5, in_set, "a", by="batch"
+        "One batch with 40 features doubled (`set_fraction`, that batch's rows)": found(
+            multiplied(with_batches(seed), first_batch, 2), 5, "planted", "a", "planted counts"
         ),
-        "K=4 where the truth is 5 (`leftover_structure`)": flagged(with_batches(seed), 4, tb.checks.leftover_structure),
-        'One batch at a tenth of the depth (`depth`, with `depth="simulated"`)': flagged(
-            uneven, 5, tb.checks.depth, "a", by="batch", depth="simulated"
+        "K=4 where the truth is 5 (`leftover_structure`)": found(
+            with_batches(seed), 4, "leftover_structure", "all", "leftover structure"
         ),
+        "One batch at a tenth of the depth (`depth`)": found(uneven, 5, "depth", "a", "batch depth"),
     }
 
 
@@ -102,11 +174,12 @@ def checks(seeds):
     flags = {name: pd.concat(false_flags(seed, **case) for seed in seeds)["flagged"] for name, case in cases.items()}
     show(["Counts drawn from the model", "Rows", "Flagged"], ([n, f"{len(f):,}", f.mean()] for n, f in flags.items()))
     found = pd.DataFrame([faults_found(seed) for seed in seeds])
-    show(["Planted fault", "Found"], ([name, f"{found[name].sum()} of {len(found)}"] for name in found))
+    rows = ([name, *(f"{n} of {len(found)}" for n in np.sum(list(found[name]), axis=0))] for name in found)
+    show(["Planted fault", "Flagged", "Among the leading findings"], rows)
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (intervals, checks)}
+    parts = {part.__name__: part for part in (intervals, replicates, checks)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--seeds", type=int, default=10)

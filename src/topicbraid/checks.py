@@ -206,14 +206,9 @@ class _HighMembership(Statistic):
     name = "high_membership"
 
     def values(self, tables: Tables) -> np.ndarray:
-        from .fitting.inference import infer_memberships
+        from .fitting.inference import model_memberships
 
-        above = np.empty((len(tables.counts), tables.counts[0].shape[0], tables.model.k), bool)
-        for at, matrix in enumerate(tables.counts):
-            for mixture in tables.model.mixtures(tables.rows):
-                projected = infer_memberships(matrix[mixture.places], mixture.topics, tables.model.alpha)
-                above[at, mixture.places] = mixture.corrected(projected) > self.threshold
-        return above
+        return np.array([model_memberships(tables.model, each, tables.rows) > self.threshold for each in tables.counts])
 
     def rows(self, values: np.ndarray, samples: np.ndarray, model: TopicModel) -> Rows:
         return dict(zip(model.memberships.columns, values[:, samples].sum(axis=1).T, strict=True))

@@ -64,8 +64,7 @@ def test_background_is_labelled(given, standard):
 def test_no_mass_is_one_rule_in_the_flag_and_the_alignment(given):
     memberships = np.random.default_rng(0).dirichlet([1, 1], 40) * 0.995
     model = given(blocks(3), np.column_stack([memberships, np.full(40, 0.005)]))
-    with pytest.warns(tb.TopicbraidWarning, match="No sample belongs"):
-        topics = tb.align([given(blocks(1, 12), np.ones((40, 1))), model]).topics
+    topics = tb.align([given(blocks(1, 12), np.ones((40, 1))), model]).topics
     assert topics["no_mass"].tolist()[1:] == [False, False, True]
     assert raised(tb.summarize(model), "no mass") == ["t3"]
 

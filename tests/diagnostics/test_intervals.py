@@ -70,7 +70,7 @@ def test_topics_with_no_feature_in_common_give_the_binomial_interval(given):
 def test_draws_have_the_spread_of_the_intervals(standard):
     adata, model = standard
     counts, memberships = model.match(adata), model.memberships.to_numpy()
-    found = map_blocks(lambda block: Posterior(model, block).root_factors(), model, counts, 1)
+    found = map_blocks(lambda block: Posterior(model, block, weighted=False).root_factors(), model, counts, 1)
     factors = np.concatenate([part for _, part in found])
     drawn = draw_memberships(memberships, factors, 500, np.random.default_rng(0))
     inside = memberships > 0.02

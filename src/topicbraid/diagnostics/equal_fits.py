@@ -55,16 +55,10 @@ def _apart(model: TopicModel, depths: np.ndarray, dispersion: float) -> np.ndarr
 
 def _weight_variances(model: TopicModel, depths: np.ndarray) -> np.ndarray:
     """V such that V @ topics is the variance of each weight, as a regression of proportions on the memberships."""
-    memberships, weights = model.memberships.to_numpy(), capped_depths(model, depths)
+    memberships, weights = model.memberships.to_numpy(), model.sample_weights * depths
     weighted = memberships * weights[:, None]
     coefficients = weighted @ np.linalg.pinv(weighted.T @ memberships, hermitian=True)
     return (coefficients**2 / np.maximum(depths, 1)[:, None]).T @ memberships
-
-
-def capped_depths(model: TopicModel, depths: np.ndarray) -> np.ndarray:
-    """How much each sample weighs in the topics."""
-    cap = getattr(model.record, "depth_cap", None)
-    return depths if cap is None else np.minimum(depths, cap)
 
 
 def _together(memberships: np.ndarray, spread: np.ndarray) -> np.ndarray:

@@ -77,13 +77,13 @@ def _of_topics(model: TopicModel, flags: Sequence[Flag]) -> Iterator[Finding]:
 def _flag_advice(model: TopicModel, flag: Flag) -> str:
     if flag.batch is not None:
         return _batch_advice(model, flag.batch)
-    if flag.name in ("ribosomal", "background") and not getattr(model.record, "balance", False):
+    if flag.name in ("ribosomal", "background") and not (model.record and model.record.balance):
         return BALANCE
     return ADVICE.get(flag.name, OTHER_ADVICE)
 
 
 def _batch_advice(model: TopicModel, column: str) -> str:
-    if column in getattr(model, "corrected", ()):
+    if column in model.corrected:
         return f"The fit already corrects for {column}, so check whether its levels hold different kinds of sample"
     return f"If {column} is technical, and each level holds the same kinds of sample, try --correct {quote(column)}"
 

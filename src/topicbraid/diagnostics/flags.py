@@ -71,8 +71,8 @@ class Screen:
             heaviest = topics.max(axis=1)
             words = [f"one feature holds {percent(weight)} of its weight" for weight in heaviest]
             flags.append(Flag("one feature", heaviest > DOMINANT, words))
-        usable = slice(None) if self.depths is None else ~is_shallow(self.depths)
         if self.depths is not None:
+            usable = ~is_shallow(self.depths)
             measures["depth_correlation"], flag = _follows_depth(memberships[usable], self.depths[usable])
             flags.append(flag)
         for name, grouping in self.batches.items():
@@ -107,8 +107,7 @@ def gather(
         sets |= {name: mask for name, mask in masks.items() if mask.any()}
         if absent := [name for name, mask in masks.items() if not mask.any()]:
             warn(f"These technical sets name no feature by ID or symbol, and were left out: {examples(absent)}.")
-    usable = True if depths is None else ~is_shallow(depths)
-    kept = [values.where(np.broadcast_to(usable, len(values))) for values in batches]
+    kept = [values.mask(model.shallow if depths is None else is_shallow(depths)) for values in batches]
     by_batch = {str(values.name): levels(values) for values in kept if values.nunique() > 1}
     by_subject = levels(subjects) if subjects is not None and subjects.nunique() > 1 else None
     return Screen(sets, overall, None if ambient is None else _profile(model, ambient), depths, by_batch, by_subject)

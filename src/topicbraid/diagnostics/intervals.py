@@ -79,10 +79,9 @@ def membership_intervals(
 @serial_blas()
 def membership_errors(model: TopicModel, counts: Counts, threads: int | None) -> Errors:
     """``counts`` must be matched to the model."""
-    weights = getattr(model.record, "feature_weights", None)
 
     def measure(block: Block) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        noise, residual = Posterior(model, block, weights).angle_variances()
+        noise, residual = Posterior(model, block, weighted=True).angle_variances()
         # Few counts can leave almost no residuals, so counting noise is the floor.
         variances = np.maximum(noise, residual)
         return variances, np.median(variances / np.maximum(noise, 1e-300), axis=1), block_deviances(block)

@@ -17,17 +17,20 @@ SMALLEST_PSEUDO_COUNT = 0.01
 
 
 class Posterior:
-    """The posteriors of a block's samples, on the scale of its batch's topics."""
+    """The posteriors of a block's samples, on the scale of its batch's topics.
 
-    def __init__(self, model: TopicModel, block: Block, feature_weights: np.ndarray | None = None) -> None:
+    With ``weighted``, the features weigh as they did in the fit.
+    """
+
+    def __init__(self, model: TopicModel, block: Block, *, weighted: bool) -> None:
         from ..fitting.inference import infer_memberships
 
         self.alpha = max(model.alpha, SMALLEST_PSEUDO_COUNT)
         # The curvature is right only at the mode under a pseudo-count, which other tools' memberships are not.
         if model.record is None or model.alpha < SMALLEST_PSEUDO_COUNT:
             modes = infer_memberships(block.matrix, block.mixture.topics, self.alpha)
-            block, feature_weights = Block(block.matrix, replace(block.mixture, memberships=modes)), None
-        self.block, self.feature_weights = block, feature_weights
+            block = Block(block.matrix, replace(block.mixture, memberships=modes, weights=None))
+        self.block, self.feature_weights = block, block.mixture.weights if weighted else None
         self.modes = np.maximum(block.mixture.memberships, WEIGHT_FLOOR, order="C")
         self.weighted = self._weigh(block.matrix.data)
         self.precision = self._in_roots(self._information(self.weighted))

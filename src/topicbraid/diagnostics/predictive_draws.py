@@ -10,7 +10,6 @@ from ..counts import Counts
 from ..model import TopicModel
 from ..simulate.drawing import draw_counts
 from ._arguments import indicator
-from .equal_fits import capped_depths
 from .posterior import Posterior, draw_memberships
 from .sample_blocks import Block, map_blocks, model_rows
 
@@ -36,13 +35,13 @@ class Replicator:
         self.memberships, self.factors = np.empty((n, k)), np.empty((n, k, k))
 
         def posterior(block: Block) -> tuple[np.ndarray, np.ndarray]:
-            return block.mixture.memberships, Posterior(model, block).root_factors()
+            return block.mixture.memberships, Posterior(model, block, weighted=False).root_factors()
 
         for places, found in map_blocks(posterior, model, checked, threads):
             self.memberships[places], self.factors[places] = found
-        # A fitted topic is its weighted expected counts plus η, scaled to sum to 1, so their number needs no pass.
-        weights, memberships = capped_depths(model, counts.depths), model.memberships.to_numpy()
-        squares = weights**2 / np.maximum(counts.depths, 1e-300) @ memberships
+        # A topic is as certain as its effective number of counts (Kish's, under the depth cap), plus η for each feature.
+        weights, memberships = model.sample_weights * counts.depths, model.memberships.to_numpy()
+        squares = (weights * model.sample_weights) @ memberships
         effective = (weights @ memberships) ** 2 / np.maximum(squares, 1e-300)
         self.sizes = effective + model.eta * np.count_nonzero(counts.totals)
 
