@@ -4,6 +4,7 @@ python benchmarks/calibration.py [intervals] [replicates] [checks] [--seeds N]
 """
 
 import argparse
+import warnings
 from itertools import product, starmap
 
 import numpy as np
@@ -88,7 +89,7 @@ def intervals(seeds):
         "Negative binomial counts, dispersion 0.5 *": {"noise": {"dispersion": 0.5}},
         "The same with γ ~ Dir(2) *": {"noise": {"dispersion": 0.5}, "membership_prior": 2},
         "`balance=True` *": {"fit": {"balance": True}},
-        "Three batches with their own factors, and `correct` *": {
+        "Three batches with their own factors, and `correct`": {
             "noise": {"batch_spread": 0.5},
             "fit": {"correct": "batch"},
         },
@@ -106,7 +107,8 @@ def replicates(seeds):
     wells = load("rnamix")
 
     def row(protocol, n_genes):
-        adata = tb.filter_counts(wells[wells.obs["batch"] == protocol].copy(), most_variable=n_genes)
+        with warnings.catch_warnings(action="ignore", category=tb.TopicbraidWarning):  # few genes hold few counts
+            adata = tb.filter_counts(wells[wells.obs["batch"] == protocol].copy(), most_variable=n_genes)
         model = tb.fit(adata, 3, threads=THREADS)
         means = model.memberships.groupby(adata.obs["mix"], observed=True).transform("mean").to_numpy()
         low, high = tb.membership_intervals(model, adata, threads=THREADS)

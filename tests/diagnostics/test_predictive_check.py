@@ -174,7 +174,11 @@ def test_histograms_hold_every_sample_and_show_a_tail_that_the_replicates_lack(s
     adata.X = sparse.csr_matrix(x)
     statistics = [checks.set_fraction(SET), checks.depth(), checks.pearson(), checks.leftover_structure()]
     bins = check(standard[1], adata, statistics, draws=20).distributions
-    assert bins.groupby("check")["scale"].first().to_dict() == {"set_fraction": "linear", "depth": "log", "pearson": "log"}
+    assert bins.groupby("check")["scale"].first().to_dict() == {
+        "set_fraction": "linear",
+        "depth": "log",
+        "pearson": "log",
+    }
     assert_allclose(bins.groupby("check")[["observed", "replicated"]].sum(), 250)
     own = bins[bins["check"] == "set_fraction"]
     edges = [*own["start"], own["stop"].iloc[-1]]

@@ -29,7 +29,7 @@ class EqualFits:
 
     def sideways(self, memberships: np.ndarray) -> np.ndarray:
         """The standard deviation from pairs of topics going unequal parts of the way, each part being uniform."""
-        squares = (self.apart - np.diag(np.diag(self.apart))) ** 2
+        squares = (self.apart - self.together) ** 2 * (1 - np.eye(len(self.apart)))
         return np.sqrt(memberships**2 @ (squares + np.diag(squares.sum(axis=1))) / 12)
 
 

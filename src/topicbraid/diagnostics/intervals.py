@@ -91,8 +91,24 @@ def membership_errors(model: TopicModel, counts: Counts, threads: int | None) ->
         variances[places], dispersions[places], deviances[places] = found
     if model.k == 1:
         return Errors(np.zeros_like(variances), EqualFits(np.eye(1), np.eye(1)), deviances)
-    spread = np.sqrt(variances * _pattern_factor(model, counts))
+    spread = np.sqrt(variances * _pattern_factor(model, counts) + _from_batch_factors(model))
     return Errors(spread, equal_fits(model, counts.depths, spread, float(np.median(dispersions))), deviances)
+
+
+def _from_batch_factors(model: TopicModel) -> np.ndarray | float:
+    """The variance of arcsin √γ that comes from estimating batch factors.
+
+    Raising the factors of one topic's features looks like raising that topic. So the factors take up the chance
+    difference between a batch's shares and those of all samples, and scale each of its memberships by the inverse.
+    """
+    if model.correction is None or (model.correction.factors == 1).all():
+        return 0
+    memberships, codes = model.memberships.to_numpy(), model.correction.codes
+    relative = np.cov(memberships / np.maximum(memberships.mean(axis=0), 1e-300), rowvar=False)
+    mixed = memberships @ relative
+    of_logs = np.maximum(np.diag(relative) - 2 * mixed + (mixed * memberships).sum(axis=1, keepdims=True), 0)
+    chance = 1 / np.bincount(codes)[codes, None] - 1 / len(codes)
+    return chance * of_logs * memberships / np.maximum(4 * (1 - memberships), 1e-9)
 
 
 def _pattern_factor(model: TopicModel, counts: Counts) -> float:

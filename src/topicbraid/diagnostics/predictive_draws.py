@@ -39,7 +39,7 @@ class Replicator:
 
         for places, found in map_blocks(posterior, model, checked, threads):
             self.memberships[places], self.factors[places] = found
-        # A topic is as certain as its effective number of counts (Kish's, under the depth cap), plus η for each feature.
+        # A topic is as certain as its effective number of counts (Kish's, under the depth cap), plus η a feature.
         weights, memberships = model.sample_weights * counts.depths, model.memberships.to_numpy()
         squares = (weights * model.sample_weights) @ memberships
         effective = (weights @ memberships) ** 2 / np.maximum(squares, 1e-300)
