@@ -107,8 +107,9 @@ def test_the_limits_of_equal_fits_undo_a_known_blending(given):
 
 
 def test_a_wide_range_needs_only_a_one_sided_allowance():
-    values = _critical_values(np.array([0, 1, 50]), 0.9)
-    assert_allclose(stats.norm.cdf(values + [0, 1, 50]) - stats.norm.cdf(-values), 0.9, atol=1e-3)
+    ranges = np.array([0, 1, 50])
+    values = _critical_values(ranges, 0.9)
+    assert_allclose(stats.norm.cdf(values + ranges) - stats.norm.cdf(-values), 0.9, atol=1e-3)
 
 
 @pytest.mark.parametrize("k", [2, 3, 9])

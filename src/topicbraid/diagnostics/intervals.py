@@ -17,7 +17,7 @@ from .posterior import Posterior, angles, from_angles
 from .sample_blocks import Block, map_blocks, model_rows
 
 PATTERN_SAMPLES, PATTERN_FEATURES = 300, 200
-PATTERN_SHARE = 0.3  # set on replicate wells of mixed RNA; docs/diagnostics.md has the tests on other data
+PATTERN_SHARE = 0.2  # set on replicate wells of mixed RNA; docs/diagnostics.md has the tests on other data
 
 
 @dataclass(frozen=True)
