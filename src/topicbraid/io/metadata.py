@@ -61,7 +61,7 @@ class Annotations:
         at, found = self.key(labels)
         wanted, listed = _normal(labels), self._labels(at if found else None)
         ours, theirs = dict.fromkeys(wanted), dict.fromkeys(listed)
-        renamed = {}
+        renamed: dict[str, str] = {}
         for originals, others in (ours, theirs), (theirs, ours):
             unmatched = {_r_name(label): label for label in originals if label not in others}
             renamed |= {new: old for new, old in unmatched.items() if new in others and new not in originals}

@@ -19,6 +19,7 @@ from ..table.layout import Table
 from ..text import read_lines
 
 _ROW = re.compile(r" *\d+\.\d+(?:\t\d+){2,}\t[-URDKPCOFGS]\d*\t\d+\t")
+_PAIRS = re.compile(r"(?:\d{1,15} \d{1,15} )+")
 _UNIQ_HEADER = "%\treads\ttaxReads\t"
 _ENDINGS = r"(?i)(?:[._-](?:k2?report2?|report|kraken2?|krakenuniq))+$"
 _LETTERS = {rank: rank[0] for rank in ("domain", "kingdom", "phylum", "class", "order", "family", "genus", "species")}
@@ -66,7 +67,7 @@ def _taxa(path: Path, width: int, columns: slice, is_uniq: bool) -> Iterator[_Ta
         if not line.strip() or line.startswith(("#", "perc\t", _UNIQ_HEADER)):
             continue
         cells = line.split("\t")
-        if len(cells) != width or not all(map(str.isdecimal, cells[columns])):
+        if len(cells) != width or not _PAIRS.fullmatch("".join(f"{cell} " for cell in cells[columns])):
             raise InputError(f"{path.name}, line {number}: this is not a row of a Kraken report. Is the file whole?")
         rank, taxid = (cells[-2], cells[-3]) if is_uniq else (cells[-3], cells[-2])
         name, depth = cells[-1].strip(), len(cells[-1]) - len(cells[-1].lstrip(" "))
