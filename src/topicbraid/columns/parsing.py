@@ -127,6 +127,11 @@ def _dates(distinct: list[str]) -> pd.Series | None:
     return None if moments.hasnans else moments
 
 
+def spelling_key(text: str) -> str:
+    """What the spellings of one word share."""
+    return unicodedata.normalize("NFKC", text).casefold().removesuffix(".")
+
+
 def _spellings(texts: pd.Series, record: Record, missing: re.Pattern[str] | None) -> dict[str, str]:
     """Map each text that is not blank to itself, or to the commonest spelling of the same word."""
     distinct = texts.value_counts().index.tolist()
@@ -139,7 +144,7 @@ def _spellings(texts: pd.Series, record: Record, missing: re.Pattern[str] | None
         return {text: text.capitalize() for text in spellings}
     words: dict[str, list[str]] = {}
     for text in spellings:
-        words.setdefault(unicodedata.normalize("NFKC", text).casefold().removesuffix("."), []).append(text)
+        words.setdefault(spelling_key(text), []).append(text)
     for word, forms in words.items():
         if len(forms) == 1:
             continue

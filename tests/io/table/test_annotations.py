@@ -1,6 +1,7 @@
 """Numbers are counts unless something declares otherwise, and a doubt is a refusal."""
 
 import re
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ import pytest
 from count_files import assert_same
 
 import topicbraid as tb
+from topicbraid.io.table.annotations import DOUBTFUL, PUBLISHED
 
 GENERA = ["Bacteroides", "Blautia", "Dorea", "Prevotella", "Roseburia", "Rikenellaceae RC9 gut group"]
 SAMPLES = [f"S{number}" for number in range(1, 9)]
@@ -213,3 +215,8 @@ def test_row_numbers_after_sorting_and_saving_again(read, table, earlier):
 def test_first_sample_named_as_r_names_them(tmp_path):
     (tmp_path / "a.csv").write_text("X1,X2,X3,gene\n1,5,0,CD3E\n0,7,2,LYZ\n2,0,9,NKG7\n")
     assert tb.read(tmp_path / "a.csv").obs_names.tolist() == ["X1", "X2", "X3"]
+
+
+def test_the_manual_publishes_the_list():
+    page = (Path(__file__).parents[3] / "docs" / "input.md").read_text()
+    assert all(f"| {names} |" in page for names in [*PUBLISHED.values(), *DOUBTFUL.values()])

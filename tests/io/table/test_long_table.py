@@ -59,3 +59,9 @@ def test_memory_follows_the_rows_and_not_the_shape(read):
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[2] < 12 * peaks[1]
+
+
+def test_units_a_total_and_spellings(read):
+    adata = read("cell,gene,count,site\n,,reads,\na,x,1,gut\na,y,2,Gut\nb,x,3,skin\nTotal,,6,\n")
+    assert_same(adata, pd.DataFrame([[1, 2], [3, 0]], ["a", "b"], ["x", "y"]))
+    assert adata.obs["site"].str.lower().tolist() == ["gut", "skin"]

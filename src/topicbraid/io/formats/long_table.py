@@ -6,6 +6,7 @@ from scipy import sparse
 
 from ..._errors import InputError, examples
 from ...columns.numbers import is_number
+from ...columns.parsing import spelling_key
 from ...features.taxonomy import rank_columns
 from ..known_names import names_features, names_row_numbers, names_samples
 from ..metadata import typed_table
@@ -24,16 +25,13 @@ def read_long(table: Table) -> Parsed | None:
     found = _find_columns(table)
     if found is None:
         return None
-    body, record, (sample, feature, candidates) = table.body, table.request.record, found
+    record, (sample, feature, candidates) = table.request.record, found
+    body = table.body = _without_unlabelled(table, sample, feature)
     (rows, samples), (columns, features) = body.factorize(sample), body.factorize(feature)
     # A column of sample metadata may be called reads, too.
     candidates = [at for at in candidates if not _is_constant(body, at, rows)] or candidates
     choices = {table.header[at]: at for at in candidates}
     counts = choices[table.request.choose(choices, table.header[candidates[0]], "column", table.path)]
-    for at, labels in (sample, samples), (feature, features):
-        if "" in labels:
-            line = body.lines[body.column(at).index("")]
-            raise InputError(f"{table.path.name}, line {line}: column {at + 1} has no label. Give one, or remove it.")
     matrix = pivot(table, rows, columns, counts)
 
     ranks = rank_columns(pd.DataFrame(columns=list(dict.fromkeys(table.header)), dtype=object))
@@ -112,9 +110,23 @@ def _side(table: Table, first: list[str], second: list[str]) -> str:
         ) from None
 
 
+def _without_unlabelled(table: Table, *columns: int) -> Grid:
+    """Skip a row of units or of the total. Any other row must have both its labels."""
+    body = table.body
+    first, second = (np.array(body.column(at), dtype=object) for at in columns)
+    unlabelled = np.flatnonzero((first == "") | (second == ""))
+    for row in unlabelled.tolist():
+        if row not in (0, len(first) - 1) or (first[row] + second[row]).lower() not in ("", "total", "sum"):
+            column = columns[bool(first[row])] + 1
+            raise InputError(f"{table.path.name}, line {body.lines[row]}: column {column} has no label. Give it one.")
+        table.request.record.note(f"Line {body.lines[row]} has no sample or no feature, and was skipped.")
+    return body.select(np.delete(np.arange(len(first)), unlabelled)) if len(unlabelled) else body
+
+
 def _is_constant(body: Grid, at: int, groups: np.ndarray) -> bool:
-    """Whether a column has one value in each group of rows."""
-    codes = body.factorize(at)[0]
+    """Whether a column has one value, however spelt, in each group of rows."""
+    codes, texts = body.factorize(at)
+    codes = pd.factorize(np.array(list(map(spelling_key, texts)), dtype=object))[0][codes]
     return bool((codes == codes[_a_row_of_each(groups)][groups]).all())
 
 

@@ -6,6 +6,7 @@ from ..._errors import InputError
 from ..known_names import HTSEQ, is_summary, names_ids
 from ..parsed import Parsed
 from ..table.counts import tool_counts
+from ..table.grid import ABSENT
 from ..table.layout import Axis, Layout, Table, find_layout
 
 STAR = "STAR gene counts"
@@ -61,20 +62,11 @@ def read_idxstats(table: Table) -> Parsed | None:
 
 
 def read_htseq(table: Table) -> Parsed | None:
-    """It has no header. Columns of --additional-attr, which may be numbers, are empty in its closing rows."""
+    """It has no header, and ends with its summary."""
     header = table.header
-    if not header[0] or names_ids(header[0]) or not header[-1].isdigit():
+    if not header[0] or names_ids(header[0]) or not header[-1].isdigit() or not is_summary(table.grid.column(0)[-1]):
         return None
-    closing = table.grid.row(len(table.grid.lines) - 1)
-    if not is_summary(closing[0]):
-        return None
-    attributes = [at for at, cell in enumerate(closing) if not cell]
     layout = find_layout(table, headed=False, labels=0)
-    layout.columns.mark_descriptions(np.isin(np.arange(len(header)), attributes))
-    for at in attributes[:1]:
-        layout.columns.labels[at] = (
-            "attribute" if all(map(str.isdigit, filter(None, layout.grid.column(at)))) else "symbol"
-        )
     set_aside_summary(layout, layout.rows)
     return tool_counts(layout, HTSEQ)
 
@@ -84,5 +76,10 @@ def set_aside_summary(layout: Layout, axis: Axis) -> bool:
     found = np.array(list(map(is_summary, axis.labels)), dtype=bool)
     if found.any():
         found |= np.array(axis.labels, dtype=object) == "ambiguous"  # as old versions of htseq-count call it
+    if found.any() and axis is layout.rows:  # columns of --additional-attr, which may be numbers, are empty there
+        is_attribute = layout.columns.counts & (layout.grid.select(found).tally(ABSENT, 0) == found.sum())
+        layout.columns.mark_descriptions(is_attribute)
+        for at in np.flatnonzero(is_attribute):
+            layout.columns.labels[at] = layout.columns.labels[at] or "attribute"
     layout.set_aside(axis, found, "a summary of reads assigned to no feature")
     return bool(found.any())

@@ -116,9 +116,10 @@ def _settle(lines: _Lines, layout: Layout) -> tuple[list[str], dict[str, str]]:
             "Name any that is not with annotations= (--annotation)."
         )
     positions, taken, doubts = np.flatnonzero(axis.counts), [], {}
+    some_are_listed = bool(suspects and lines.listing and lines.listing.key(labels[at] for at in suspects)[1])
     for at, reason in suspects.items():
         label = labels[at]
-        if label and lines.has_rows_for([label]):
+        if label and some_are_listed and lines.has_rows_for([label]):
             continue
         is_declared = at in totals or others_are_listed or (among_ids and _is_published(lines, at))
         if not is_declared or request.annotations == []:
@@ -214,7 +215,7 @@ def _statistic(label: str) -> str:
 
 def _is_in_series(label: str, labels: list[str]) -> bool:
     stem = without_numbering(label)
-    return stem != label and list(map(without_numbering, labels)).count(stem) > 1
+    return stem != label and any(other != label and without_numbering(other) == stem for other in labels)
 
 
 def _fractional(lines: _Lines) -> list[int]:

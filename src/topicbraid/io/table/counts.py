@@ -99,6 +99,7 @@ def _described(layout: Layout, axis: Axis, kind: str) -> pd.DataFrame:
     other, read = (layout.columns, layout.grid.column) if axis is layout.rows else (layout.rows, layout.grid.row)
     positions = np.flatnonzero(other.describes).tolist()
     cells = np.array([read(at) for at in positions], dtype=object).reshape(len(positions), len(axis.labels))
-    names = [other.labels[at] for at in positions]
+    # htseq-count's --additional-attr writes gene names second, with no heading.
+    names = [other.labels[at] or ("symbol" if at == 1 and not other.labelled else "") for at in positions]
     texts = pd.DataFrame(cells.T[axis.counts], labelled(axis.names(axis.counts)).index, names, dtype=object)
     return typed_table(texts, layout.table.sheet.separator, layout.table.request.record, kind)
