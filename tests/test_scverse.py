@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import anndata
 import numpy as np
 import pandas as pd
@@ -116,3 +118,69 @@ def test_bad_input(adata, model):
         tb.annotate(adata, tb.Ensemble([model]))
     with pytest.raises(tb.InputError, match="feature_1"):
         tb.annotate(anndata.AnnData(adata.X), model)
+
+
+def without_checksums(model):
+    """As a file of format 1 gives it back."""
+    record = replace(model.record, checksums=None, depths=None)
+    return tb.TopicModel(model.memberships, model.topics, features=model.features, record=record)
+
+
+@pytest.mark.parametrize("stored", [lambda model: model, without_checksums], ids=["today", "format 1"])
+def test_other_cells_under_the_same_labels_are_projected(adata, model, stored):
+    mixed = adata[np.r_[0:20, 30:40]].copy()
+    mixed.obs_names = adata.obs_names[:30]
+    tb.annotate(mixed, stored(model))
+    assert mixed.obs["topics_source"].tolist() == ["fitted"] * 20 + ["projected"] * 10
+    assert_allclose(mixed.obsm["X_topics"], expected_memberships(model, adata).iloc[np.r_[0:20, 30:40]], atol=1e-6)
+
+
+def test_one_changed_count_is_noticed(adata, model):
+    adata.X.data[0] += 1
+    tb.annotate(adata, model)
+    assert adata.obs["topics_source"][:3].tolist() == ["projected", "fitted", "fitted"]
+
+
+@pytest.mark.parametrize("form", ["normalised", "fewer features", "another tool's"])
+def test_the_fits_samples_are_told_from_others_without_exact_counts(adata, model, form):
+    def view(rows):
+        target = adata[rows, : 40 if form == "fewer features" else None].copy()
+        target.obs_names = adata.obs_names[:30]
+        if form == "normalised":
+            target.X = np.log1p(1e4 * target.X.toarray() / target.X.sum(axis=1).A).astype(np.float32)
+        return target
+
+    if form == "another tool's":
+        model = tb.TopicModel(0.9 * model.memberships + 0.1 / 3, model.topics)
+    tb.annotate(own := view(np.arange(30)), model)
+    assert_array_equal(own.obsm["X_topics"], model.memberships)
+    others = view(np.arange(39, 9, -1))
+    if form == "normalised":
+        with pytest.raises(tb.InputError, match="not in the fit"):
+            tb.annotate(others, model)
+    else:
+        tb.annotate(others, model)
+        assert set(others.obs["topics_source"]) == {"projected"}
+
+
+def test_each_topic_is_a_column_that_scanpy_can_colour_by(adata, model):
+    adata.obs["k2_t1"] = "mine"
+    tb.annotate(adata, model)
+    assert_array_equal(adata.obs[["k3_t1", "k3_t2", "k3_t3"]], adata.obsm["X_topics"])
+    tb.annotate(adata, tb.fit(adata, 2))
+    assert list(adata.obs) == ["k2_t1", "topics_source", "topics_k2_t1", "topics_k2_t2"]
+    assert set(adata.obs["k2_t1"]) == {"mine"}
+
+
+@pytest.mark.parametrize("options", [{"balance": True}, {"balance": True, "correct": "plate"}])
+def test_a_rebuilt_model_keeps_its_weights_and_batch_factors(adata, options, tmp_path):
+    adata.obs["plate"] = ["a", "b"] * 20
+    adata.X = adata.X.toarray()
+    adata.X[::2, :20] *= 4
+    model = tb.fit(adata[:30], 3, **options)
+    tb.annotate(adata, model)
+    adata.write_h5ad(tmp_path / "annotated.h5ad")
+    rebuilt = tb.from_anndata(anndata.read_h5ad(tmp_path / "annotated.h5ad"))
+    assert_allclose(tb.project(rebuilt, adata), adata.obsm["X_topics"], atol=5e-3)
+    fitted = tb.from_anndata(adata[:30])
+    assert tb.log_likelihood(fitted, adata[:30]) == pytest.approx(tb.log_likelihood(model, adata[:30]))
