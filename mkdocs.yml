@@ -14,6 +14,8 @@ nav:
       - tutorials/single-cell.md
   - Using it:
       - input.md
+      - objects.md
+      - filtering.md
       - command-line.md
       - report.md
       - figures.md
