@@ -34,6 +34,8 @@ class Results:
     about : dict
         The data's ``title``, ``n_samples``, ``n_features``, ``total_count``, ``median_depth`` and ``simulated``.
     notes, warnings : list of str
+    cautions : list of str
+        What a reader should know of the data before any result, such as samples that the tests leave out.
     names : dict of topic to str
         Display names, shown beside the topics' IDs.
     """
@@ -49,6 +51,7 @@ class Results:
     about: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    cautions: list[str] = field(default_factory=list)
     names: dict[str, str] = field(default_factory=dict)
 
     @property
@@ -62,11 +65,15 @@ class Results:
 
     @property
     def topics(self) -> pd.DataFrame:
-        """A row a topic: its place in the alignment, and its summary."""
+        """A row a topic: its place in the alignment, its summary and its replication."""
         table = self.alignment.topics.assign(method=self.method)
         if "summary" in self.tables:
             summary, keys = self.tables["summary"], ["model", "topic"]
             table = table.merge(summary[keys + [name for name in summary if name not in table]], on=keys, how="left")
+        if "replication" in self.tables:
+            found = self.tables["replication"][["topic", "replication", "low", "high", "recurs"]]
+            found = found.rename(columns={"low": "replication_low", "high": "replication_high"})
+            table = table.merge(found, on="topic", how="left")
         if self.names:
             table.insert(2, "name", [self.names.get(topic, "") for topic in table["topic"]])
         return table
@@ -83,4 +90,4 @@ class Results:
             if method != self.method:
                 tables[f"topics_{method}"] = alignment.topics.assign(method=method)
                 tables[f"edges_{method}"] = alignment.edges.assign(method=method)
-        return tables | {name: table for name, table in self.tables.items() if name != "summary"}
+        return tables | {name: table for name, table in self.tables.items() if name not in ("summary", "replication")}

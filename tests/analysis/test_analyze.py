@@ -114,3 +114,41 @@ def test_the_notebook_summary_shows_the_answer_as_text(counts):
     analysis = tb.analyze(counts, [2, 3])
     analysis.warnings.append("<b>x")
     assert "suggested K=3" in analysis._repr_html_() and "&lt;b&gt;x" in analysis._repr_html_()
+
+
+def test_a_boolean_series_is_a_gene_set(counts):
+    chosen = pd.Series(np.arange(40) < 12, counts.var_names)
+    tables = [
+        tb.analyze(counts, [3], choose_k=False, gene_sets={"set": members}).tables["enrichment"]
+        for members in (chosen, counts.var_names[:12])
+    ]
+    assert_frame_equal(*tables)
+
+
+def test_codes_are_levels_unless_declared_numeric():
+    adata = tb.simulate.lda(150, 40, 3, depth=500)
+    adata.obs["cluster"] = np.arange(150) % 15
+    as_levels = tb.analyze(adata, [3], choose_k=False, groups="cluster", independent=True)
+    assert as_levels.tables["associations"]["level"].nunique() == 15 and "15 levels" in " ".join(as_levels.notes)
+    adata.uns["topicbraid"] = {"numeric": ["cluster"]}
+    as_slope = tb.analyze(adata, [3], choose_k=False, groups="cluster", independent=True)
+    assert len(as_slope.tables["associations"]) == 3 and "as a quantity" in " ".join(as_slope.notes)
+
+
+def test_samples_that_the_tests_leave_out_are_counted_first(counts):
+    adata = counts.copy()
+    adata.X = adata.X.toarray() * 100
+    adata.X[:2] = np.eye(2, 40)
+    adata.obs.iloc[5:8, adata.obs.columns.get_loc("subject")] = None
+    analysis = tb.analyze(adata, [3], choose_k=False, subject="subject", groups="arm")
+    shallow, missing = analysis.cautions
+    assert shallow.startswith("2 of the 48 samples are shallow") and "3 of the 48 samples have no 'subject'" in missing
+    assert set(analysis.tables["associations"]["n_samples"]) == {43}
+    assert analysis.tables["samples"]["shallow"].sum() == 2
+
+
+def test_the_default_list_goes_on_where_a_given_one_stops():
+    adata = tb.simulate.lda(400, 300, 12, depth=2000)
+    extended = tb.analyze(adata)
+    assert extended.k == 12 and extended.ensemble.ks == list(range(1, 16))
+    assert tb.analyze(adata, range(8, 11)).ensemble.ks[-1] == 10

@@ -1,3 +1,4 @@
+import errno
 import json
 import os
 import shutil
@@ -130,7 +131,7 @@ def test_the_choice_of_k_is_saved_until_the_run_finishes(counts, tmp_path, monke
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr("topicbraid.analysis.stages.examine", fail)
         run(counts, tmp_path, choose_k=True)
-    monkeypatch.setattr("topicbraid.analysis.resuming.choose_k", fail)
+    monkeypatch.setattr("topicbraid.analysis.resuming.choose", fail)
     resumed = run(counts, tmp_path, choose_k=True).choice
     assert fitted == [2, 3] and resumed.table.equals(tb.choose_k(counts, [2, 3]).table)
 
@@ -180,7 +181,7 @@ def test_a_mixed_or_newer_folder_does_not_open(counts, tmp_path):
     with pytest.raises(tb.InputError, match="from another run"):
         tb.Analysis.open(tmp_path)
     manifest = json.loads((tmp_path / "run.json").read_text())
-    (tmp_path / "run.json").write_text(json.dumps(manifest | {"format_version": 2}))
+    (tmp_path / "run.json").write_text(json.dumps(manifest | {"format_version": 99}))
     with pytest.raises(tb.InputError, match="newer topicbraid"):
         tb.Analysis.open(tmp_path)
 
@@ -192,3 +193,47 @@ def test_a_manifest_cannot_have_files_outside_its_folder_deleted(counts, tmp_pat
     (out / "run.json").write_text(json.dumps(manifest | {"files": {"../thesis.txt": ""}}))
     run(counts, out, [2], overwrite=True)
     assert (tmp_path / "thesis.txt").read_text() == "mine"
+
+
+def test_a_file_that_the_counts_were_read_with_is_never_replaced(counts, counts_file, tmp_path, fitted):
+    counts.obs.to_csv(metadata := tmp_path / "samples.tsv", sep="\t")
+    before, adata = metadata.read_bytes(), tb.filter_counts(tb.read(counts_file, metadata=metadata), min_depth=1)
+    with pytest.raises(tb.InputError, match="is an input"):
+        run(adata, tmp_path, overwrite=True)
+    assert not fitted
+    with pytest.raises(tb.InputError, match="is an input"):
+        run(adata, None).write(tmp_path, overwrite=True)
+    assert metadata.read_bytes() == before
+
+
+def test_names_stay_with_the_models_that_are_unchanged(counts, tmp_path):
+    names = {"k2_t1": "first", "k3_t2": "second"}
+    run(counts, tmp_path, names=names)
+    assert run(counts, tmp_path, [2, 3, 4], overwrite=True).names == names
+    assert run(counts, tmp_path, [2, 3], max_passes=1999, overwrite=True).names == names
+    with pytest.warns(tb.TopicbraidWarning, match=r"dropped: k3_t2 \(second\)"):
+        assert run(counts, tmp_path, [2], overwrite=True).names == {"k2_t1": "first"}
+    with pytest.warns(tb.TopicbraidWarning, match=r"dropped: k2_t1 \(first\)"):
+        run(counts[:40], tmp_path, [2], overwrite=True)
+    assert tb.Analysis.open(tmp_path).names == {}
+
+
+def test_an_edited_file_that_nothing_replaces_is_kept(counts, tmp_path):
+    run(counts, tmp_path)
+    (tmp_path / "models/k3_topics.tsv").write_text("my edits")
+    with pytest.warns(tb.TopicbraidWarning, match=r"kept .*k3_topics\.tsv"):
+        run(counts, tmp_path, [2], overwrite=True)
+    assert (tmp_path / "models/k3_topics.tsv").read_text() == "my edits"
+    assert not (tmp_path / "models/k3_memberships.tsv").exists()
+
+
+@needs_posix
+@pytest.mark.parametrize("code", [errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP])
+def test_a_file_system_without_locks_does_not_stop_a_run(counts, tmp_path, monkeypatch, code):
+    def flock(*_):
+        raise OSError(code, os.strerror(code))
+
+    monkeypatch.setattr("fcntl.flock", flock)
+    run(counts, tmp_path)
+    run(counts, tmp_path, [2], overwrite=True)
+    assert tb.Analysis.open(tmp_path).ensemble.ks == [2]

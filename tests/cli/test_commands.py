@@ -198,3 +198,67 @@ def test_a_scheduler_does_the_fits(command, counts_file, finished, tmp_path):
         assert command("run", counts_file, *options, "-o", tmp_path)[0] == 0
         assert cluster.scheduler.n_tasks > 0
     assert tb.load(tmp_path)[3].memberships.equals(tb.load(finished)[3].memberships)
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "project out counts.h5ad --metadata meta.tsv -o meta.tsv",
+        "project out counts.h5ad -o out/ensemble.h5",
+        "project out counts.h5ad -o out/run.json",
+        "align out -o out",
+        "align out/models -o out",
+        "run counts.h5ad -k 2 --drop-list out/top_features.tsv -o out",
+        "run counts.h5ad -k 2 --profiles out -o out",
+    ],
+)
+def test_no_command_replaces_its_own_input(
+    command, counts, counts_file, finished, tmp_path, monkeypatch, contents, arguments
+):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(finished, "out")
+    shutil.copy(counts_file, "counts.h5ad")
+    counts.obs.to_csv("meta.tsv", sep="\t")
+    if "--drop-list" in arguments:
+        (tmp_path / "out/top_features.tsv").write_text("feature_1\n")
+    before = contents(tmp_path)
+    status, _, error = command(*arguments.split(), "--overwrite")
+    assert status == 2 and "is an input" in error and contents(tmp_path) == before
+
+
+@pytest.mark.usefixtures("no_figures")
+def test_adding_a_k_keeps_an_annotated_copy_that_was_edited_or_read(command, counts_file, tmp_path):
+    options, copy = ["--no-choose-k", "-o", tmp_path, "--overwrite"], tmp_path / "annotated.h5ad"
+    assert command("run", counts_file, "-k", "2", "--annotate", *options)[0] == 0
+    assert command("run", copy, "-k", "3", *options)[0] == 0 and copy.exists()
+    assert command("run", counts_file, "-k", "2", "--annotate", *options)[0] == 0
+    copy.write_bytes(b"edited")
+    assert command("run", counts_file, "-k", "2-3", *options)[0] == 0 and copy.read_bytes() == b"edited"
+
+
+@pytest.mark.usefixtures("no_figures")
+@pytest.mark.parametrize("where", ["--backed", "--in-memory"])
+def test_another_tools_annotation_is_refused_before_fitting(command, counts, tmp_path, fitted, where):
+    adata = counts.copy()
+    adata.obsm["X_topics"] = np.ones((48, 7))
+    adata.write_h5ad(tmp_path / "in.h5ad")
+    arguments = ["run", tmp_path / "in.h5ad", where, "-k", "2", "--no-choose-k", "--annotate", "-o", tmp_path / "out"]
+    status, _, error = command(*arguments)
+    assert status == 2 and "--annotate-key" in error and not fitted
+    assert command(*arguments, "--annotate-key", "lda")[0] == 0
+    copy = anndata.read_h5ad(tmp_path / "out/annotated.h5ad")
+    assert copy.obsm["X_topics"].shape == (48, 7) and tb.from_anndata(copy, "lda").k == 2
+
+
+@pytest.mark.usefixtures("no_figures")
+def test_a_small_study_with_dates_runs_at_a_rank_with_the_default_ks(command, counts, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    counts[:6].to_df().rename_axis("sample").to_csv("counts.csv")
+    pd.DataFrame({"date": pd.date_range("2024-01-01", periods=6)}, counts.obs_names[:6]).to_csv("meta.csv")
+    pd.DataFrame({"Taxon": [f"k__Bacteria; g__G{at % 8}" for at in range(40)]}, counts.var_names).to_csv("taxa.csv")
+    reading = ["counts.csv", "--metadata", "meta.csv", "--taxonomy", "taxa.csv", "--rank", "Genus"]
+    assert command("run", *reading, "--annotate", "-o", "out")[0] == 0
+    assert tb.load("out").ks == [1, 2, 3, 4, 5, 6]
+    copy = anndata.read_h5ad("out/annotated.h5ad")
+    assert copy.shape == (6, 8) and copy.X.sum() == counts[:6].X.sum() and set(copy.obs["topics_source"]) == {"fitted"}
+    assert len(table(io.StringIO(command("project", "out", *reading)[1]))) == 6

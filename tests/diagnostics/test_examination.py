@@ -14,10 +14,14 @@ from topicbraid.diagnostics.design import References, read_references, study_des
 FOR_EVERY_K = ["summary", "top_features", "prevalence_curve", "prevalence", "enrichment"]
 
 
-def examine(ensemble, counts, k, threads=None, **options):
+def examine(ensemble, counts, k, threads=None, notes=None, **options):
     compared = {name: options.pop(name) for name in vars(References()) if name in options}
     counts, design = study_design(as_counts(counts, estimated=True), **options)
-    return examination.examine(ensemble, counts, k, design, read_references(counts, **compared), threads=threads)
+    tables, said = examination.examine(
+        ensemble, counts, k, design, read_references(counts, **compared), threads=threads
+    )
+    (notes if notes is not None else []).extend(said)
+    return tables
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +37,7 @@ def test_tables_equal_the_public_functions(demo):
     adata, ensemble = demo
     model, sets = ensemble[3], {"first": adata.var_names[:30]}
     tables = examine(ensemble, adata, k=3, subject="subject", time="day", groups=["run"], gene_sets=sets, threshold=0.2)
-    assert list(tables) == [*FOR_EVERY_K, "associations", "checks", "samples", "intervals"]
+    assert set(tables["markers"]["model"]) == set(tables["checks"]["model"]) == {3}
     assert all(set(tables[name]["model"]) == {1, 2, 3} for name in FOR_EVERY_K)
     effects = [tb.associate(model, covariate, subject="subject") for covariate in ("run", "day")]
     for name, expected in {
@@ -43,6 +47,9 @@ def test_tables_equal_the_public_functions(demo):
         "prevalence": tb.prevalence(model, adata, threshold=0.2, by="run"),
         "enrichment": tb.enrich(model, sets, counts=adata),
         "associations": pd.concat(effects, ignore_index=True),
+        "omnibus": tb.omnibus(model, "run", subject="subject"),
+        "markers": tb.markers(model, adata, subject="subject"),
+        "transitions": tb.transitions(model, "subject", "day"),
         "samples": tb.deviance(model, adata),
     }.items():
         pd.testing.assert_frame_equal(tables[name].query("model == 3")[list(expected)].reset_index(drop=True), expected)
@@ -77,18 +84,19 @@ def test_tiny_fractional_tables_with_awkward_metadata(shape, pseudo_count):
 
 def test_counts_on_disk_give_the_same_tables_and_state_each_cut(demo, tmp_path, monkeypatch):
     adata, ensemble = demo
-    for name, value in {"MOST_NONZEROS": 100, "MOST_INTERVALS": 50}.items():
+    for name, value in {"MOST_NONZEROS": 100, "MOST_SAMPLES": 50}.items():
         monkeypatch.setattr(examination, name, value)
     monkeypatch.setattr(default_checks, "TABLE_SAMPLES", 40)
     with anndata.settings.override(allow_write_nullable_strings=True):
         adata.write_h5ad(tmp_path / "counts.h5ad")
-    tables = examine(ensemble, anndata.read_h5ad(tmp_path / "counts.h5ad", backed="r"), k=2, groups="run")
+    tables = examine(
+        ensemble, anndata.read_h5ad(tmp_path / "counts.h5ad", backed="r"), k=2, groups="run", notes=(notes := [])
+    )
     for name, expected in examine(ensemble, adata, k=2, groups="run").items():
         pd.testing.assert_frame_equal(tables[name], expected)
     assert set(tables["summary"].dropna(subset="prevalence_low")["model"]) == {2}
     assert tables["intervals"]["sample"].nunique() == 50
-    for name, words in {"summary": "only at K=2", "intervals": "50 of 120", "checks": "40 of the 120"}.items():
-        assert words in tables[name].attrs["notes"][0]
+    assert all(words in " ".join(notes) for words in ("only at K=2", "50 of 120", "40 of the 120"))
 
 
 def test_a_named_batch_is_screened_and_checked_but_not_tested(demo):

@@ -1,11 +1,13 @@
 """Counts in, a finished analysis out."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import nullcontext
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from anndata import AnnData
 
 from .._parallel import serial_blas, thread_count
@@ -14,24 +16,25 @@ from ..counts.record import Record
 from ..diagnostics._arguments import Column, Columns
 from ..diagnostics.design import References, read_references, study_design
 from ..diagnostics.flags import Profile
-from ..fitting import FitOptions, check_ks
+from ..fitting import FitOptions, check_batches, check_ks, with_batches
+from ..fitting.batches import BatchColumns
 from ..io.gene_sets import GeneSets
-from ..model import topic_ids
+from ..model import TopicModel, topic_ids
 from ..scverse import embeddings
 from . import output_files, stages
 from .analysis import Analysis
-from .folder import OutputFolder
-from .manifest import Manifest
+from .folder import OutputFolder, input_keys
 from .names import Names, topic_names
-from .plan import Plan, digest
+from .plan import DEFAULT_K, Plan, digest
 from .progress import KeptWarnings, stage
 from .resuming import Fits
+from .saved_models import run_files, saved_model
 
 
 @serial_blas()
 def analyze(
     counts: CountsLike,
-    ks: Iterable[int],
+    ks: Iterable[int] | None = None,
     *,
     subject: Column | None = None,
     time: Column | None = None,
@@ -39,9 +42,12 @@ def analyze(
     batch: Columns = (),
     adjust: Columns = (),
     independent: bool = False,
+    within: Column | None = None,
+    reference: Mapping[str, object] | None = None,
     gene_sets: GeneSets | None = None,
     technical_sets: GeneSets | None = None,
     ambient: Profile | None = None,
+    profiles: TopicModel | pd.DataFrame | str | os.PathLike[str] | None = None,
     threshold: float = References.threshold,
     choose_k: bool = True,
     k: int | None = None,
@@ -53,6 +59,9 @@ def analyze(
     alpha: float | None = None,
     eta: float | None = None,
     max_passes: int = FitOptions.max_passes,
+    depth_cap: float | None = FitOptions.depth_cap,
+    balance: bool = FitOptions.balance,
+    correct: BatchColumns = None,
     layer: str | None = None,
     estimated: bool = False,
     threads: int | None = None,
@@ -70,8 +79,9 @@ def analyze(
     ----------
     counts : AnnData, DataFrame or array of shape (n_samples, n_features)
         Raw counts. Left unchanged. A UMAP, t-SNE or spatial coordinates in ``obsm`` are kept, to draw memberships on.
-    ks : sequence of int
-        Numbers of topics, such as ``range(1, 11)``. The suggested K, and ``k``, are fitted too.
+    ks : sequence of int, optional
+        Numbers of topics, such as ``range(1, 11)``. The suggested K, and ``k``, are fitted too. By default 1 to 10,
+        and then five more at a time, up to 30, while the suggestion is the largest K tried.
     subject, time : str or Series, optional
         Who was sampled, where that was done repeatedly, and when: a column of ``obs``, or a Series indexed by sample.
     groups : str, Series or a list of them
@@ -80,10 +90,16 @@ def analyze(
         Batches that may dominate a topic. By default, the groups with names such as "batch", "run" or "plate".
     adjust, independent
         As in `associate`. Without ``subject`` or ``independent=True``, effects come with no p-values.
+    within : str or Series, optional
+        Strata, such as cell types or cohorts. The groups are also compared inside each.
+    reference : dict of group to level, optional
+        The level that a group's other levels are compared with, such as ``{"diagnosis": "HC"}``.
     gene_sets : path or dict, optional
         As in `enrich`.
     technical_sets, ambient, threshold
         As in `summarize`.
+    profiles : TopicModel, DataFrame or path, optional
+        Topics or profiles from elsewhere, to `match` each topic with: a model, a table, or a run's folder.
     choose_k : bool, default True
         Whether to suggest a K. It takes fits of its own, and also gives the held-out likelihood.
     k : int, optional
@@ -95,7 +111,7 @@ def analyze(
     replicates : int, default 1
         The number of independent ensembles. Those after the first have the seeds ``rng + 1`` and on, and are
         summarised in ``tables["replicates"]``.
-    rng, restarts, alpha, eta, max_passes, layer, estimated, threads, client
+    rng, restarts, alpha, eta, max_passes, depth_cap, balance, correct, layer, estimated, threads, client
         As in `sweep`.
     names : dict of topic to name, or path, optional
         As in `Analysis.name_topics`.
@@ -113,41 +129,72 @@ def analyze(
     """
     with KeptWarnings() as warnings:
         with stage("Checking the counts"):
-            found = as_counts(counts, layer=layer, estimated=estimated)
+            found = as_counts(counts, layer=layer, estimated=estimated, threads=threads)
             n_samples = int(np.count_nonzero(found.depths))
             found, design = study_design(
-                found, subject=subject, time=time, groups=groups, batch=batch, adjust=adjust, independent=independent
+                found,
+                subject=subject,
+                time=time,
+                groups=groups,
+                batch=batch,
+                adjust=adjust,
+                independent=independent,
+                within=within,
+                reference=reference,
             )
+            found, corrected = with_batches(found, correct)
+            check_batches(found, corrected)
+            inputs = input_keys(gene_sets, technical_sets, names)
+            if isinstance(profiles, str | os.PathLike):
+                inputs += input_keys(run_files(Path(profiles)))
+                remedy = "Name the run's folder, or one model's table, such as models/k5_topics.tsv."
+                profiles = saved_model(Path(profiles), None, found.features, remedy)
+            listed = check_ks(range(1, min(DEFAULT_K, n_samples) + 1) if ks is None else ks, n_samples)
             plan = Plan(
-                ks=check_ks(check_ks(ks, n_samples) + ([] if k is None else [k]), n_samples),
+                ks=listed if k is None else check_ks([*listed, k], n_samples),
+                may_extend=ks is None and bool(choose_k),
                 choose_k=bool(choose_k),
                 k=k,
                 replicates=replicates,
                 method=method,
                 reg=reg,
-                fitting=FitOptions(rng=rng, restarts=restarts, alpha=alpha, eta=eta, max_passes=max_passes),
+                fitting=FitOptions(
+                    rng=rng,
+                    restarts=restarts,
+                    alpha=alpha,
+                    eta=eta,
+                    max_passes=max_passes,
+                    depth_cap=depth_cap,
+                    balance=balance,
+                    correct=corrected,
+                ),
                 design=design,
                 references=read_references(
-                    found, gene_sets=gene_sets, technical_sets=technical_sets, ambient=ambient, threshold=threshold
+                    found,
+                    gene_sets=gene_sets,
+                    technical_sets=technical_sets,
+                    ambient=ambient,
+                    threshold=threshold,
+                    profiles=profiles,
                 ),
             )
-            possible = [1, *plan.ks] if choose_k else plan.ks
-            named = topic_names(names, (topic for size in possible for topic in topic_ids(size)))
-            folder = None if output is None else OutputFolder.at(output, overwrite)
-            fits = Fits(found, plan.fitting, thread_count(threads), client, folder)
+            named = topic_names(names, (topic for size in plan.possible_ks for topic in topic_ids(size)))
             placed, uns = (embeddings(counts), counts.uns) if isinstance(counts, AnnData) else ({}, {})
-            inputs = [found.samples, found.features, *vars(plan.references).values(), *placed.values()]
-            identity = digest(fits.key, plan.settings(), *inputs)
+            record = Record.of(uns)
+            record.inputs += inputs
+            folder = None if output is None else OutputFolder.at(output, overwrite, record.inputs)
+            fits = Fits(found, plan.fitting, thread_count(threads), client, folder)
+            tables = [found.samples, found.features, *vars(plan.references).values(), *placed.values()]
+            identity = digest(fits.key, plan.settings(), *tables)
 
         with folder.claimed(identity, output_files.certain_files(plan.ks)) if folder else nullcontext():
-            analysis = stages.compute(fits, plan, Record.of(uns), identity)
+            analysis = stages.compute(fits, plan, record, identity)
             analysis.about, analysis.warnings = stages.about(found, str(title), "simulation" in uns), warnings
             analysis.embeddings = placed
             fitted = set(analysis.alignment.topics["topic"])
             analysis.names = {topic: name for topic, name in named.items() if topic in fitted}
+            analysis.is_named = names is not None
             if folder:
-                if names is None and (earlier := Manifest.read(folder.path)) and earlier.identity == identity:
-                    analysis.names = earlier.results["names"]
                 analysis._publish(folder, output_files.write_models, output_files.write_views)
                 fits.clear()
     return analysis

@@ -9,15 +9,17 @@ from .plan import digest, plain, versions
 from .progress import KeptWarnings, stage
 
 
-def analyze_models(models: Models, *, method: str = "product", reg: float = 0.0, title: str) -> Analysis:
+def analyze_models(
+    models: Models, *, method: str = "product", reg: float = 0.0, title: str, threads: int | None = None
+) -> Analysis:
     """Align other tools' models, by both methods where they have topics, and describe each topic."""
     with KeptWarnings() as warnings, stage("Aligning"):
-        first = align(models, method=method, reg=reg if method == "transport" else 0)
+        first = align(models, method=method, reg=reg if method == "transport" else 0, threads=threads)
         named, alignments = first.models, {method: first}
         if method == "transport":
             alignments = {"product": align(named)} | alignments
         elif reg or _same_features(list(named.values())):
-            alignments["transport"] = align(named, method="transport", reg=reg)
+            alignments["transport"] = align(named, method="transport", reg=reg, threads=threads)
         described = examine_without_counts(named)
     last = list(named.values())[-1]
     settings = plain({"ks": [model.k for model in named.values()], "method": method, "reg": reg})

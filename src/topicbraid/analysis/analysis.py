@@ -2,22 +2,25 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from .._errors import InputError
-from ..model import TopicModel
+import pandas as pd
+
+from .._errors import InputError, warn
 from ..model.notebook import html_summary
 from ..results import Results
 from ..storage import ensemble_file
 from ..storage.switching import is_switching
 from . import output_files
-from .folder import OutputFolder
+from .folder import OutputFolder, input_keys
 from .manifest import MANIFEST_FILE, Manifest
 from .names import Names, topic_names
 from .results_file import RESULTS_FILE, read_results
 
 _IN_MANIFEST = ("method", "k", "settings", "about", "notes", "warnings", "names")
+_OPTIONAL = ("cautions",)  # format 1 lacks them
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -26,6 +29,8 @@ class Analysis(Results):
 
     identity: str  # a digest of the data and the settings
     fit_key: str = ""  # a digest of those that a fit depends on
+    inputs: list[str] = field(default_factory=list)  # the keys of the files read, which `write` never replaces
+    is_named: bool = False  # if not, `write` keeps the names that the folder has for the same topics
 
     def name_topics(self, names: Names) -> None:
         """Set the names that are shown beside the topics' IDs, in place of any earlier ones.
@@ -36,6 +41,7 @@ class Analysis(Results):
             Such as ``{"k5_t1": "B cells"}``, or a table with those two columns.
         """
         self.names = topic_names(names, self.alignment.topics["topic"])
+        self.inputs, self.is_named = [*self.inputs, *input_keys(names)], True
 
     def write(self, folder: str | os.PathLike[str] | OutputFolder, *, overwrite: bool = False) -> None:
         """Write the report, the tables, the figures and the models: all of them, or none.
@@ -47,7 +53,7 @@ class Analysis(Results):
         overwrite : bool, default False
             Whether to replace different results, or files in the way that topicbraid did not write.
         """
-        output = OutputFolder.at(folder, overwrite)
+        output = OutputFolder.at(folder, overwrite, self.inputs)
         with output.claimed(self.identity, []):
             self._publish(output, output_files.write_models, output_files.write_views)
 
@@ -64,7 +70,7 @@ class Analysis(Results):
             with output.locked():
                 pass  # taking the lock completes the switch
         manifest = Manifest.read(output.path)
-        if manifest is None or manifest.results.keys() != set(_IN_MANIFEST):
+        if manifest is None or manifest.results.keys() - set(_OPTIONAL) != set(_IN_MANIFEST):
             raise InputError(
                 f"{output.path} is not the folder of a finished run: its {MANIFEST_FILE} is absent or damaged. "
                 "Name the folder that the run wrote or, if the run was stopped, start it again."
@@ -77,15 +83,34 @@ class Analysis(Results):
                     f"{output.path / name} is absent, damaged or from another run. Restore it, or run again."
                 )
         stored = manifest.results | read_results(output.path / RESULTS_FILE, ensemble)
-        return cls(ensemble=ensemble, identity=manifest.identity, fit_key=manifest.fit_key, **stored)
+        return cls(ensemble=ensemble, identity=manifest.identity, fit_key=manifest.fit_key, is_named=True, **stored)
 
     def _publish(self, output: OutputFolder, *writers: Callable[[Path, Results], None]) -> None:
         """Put what the writers write into a claimed folder."""
-        self.name_topics(self.names)
-        results = {name: getattr(self, name) for name in _IN_MANIFEST}
+        self.name_topics(self.names if self.names or self.is_named else self._earlier_names(output.path))
+        results = {name: getattr(self, name) for name in (*_IN_MANIFEST, *_OPTIONAL)}
         with output.publishing(Manifest(self.identity, self.fit_key, results, {})) as staged:
             for write in writers:
                 write(staged, self)
+
+    def _earlier_names(self, folder: Path) -> dict[str, str]:
+        """The names that the results in a folder give to topics that are unchanged in these."""
+        earlier = Manifest.read(folder)
+        if earlier is None or not (names := earlier.results.get("names")):
+            return {}
+        new = self._memberships_by_topic()
+        kept = {topic: name for topic, name in names.items() if topic in new}
+        if earlier.identity != self.identity and not (self.fit_key and earlier.fit_key == self.fit_key):
+            old = {}
+            with suppress(InputError):
+                old = Analysis.open(folder)._memberships_by_topic()
+            kept = {topic: name for topic, name in kept.items() if topic in old and old[topic].equals(new[topic])}
+        if lost := ", ".join(f"{topic} ({name})" for topic, name in names.items() if topic not in kept):
+            warn(f"These topics have changed or gone, so their names were dropped: {lost}.")
+        return kept
+
+    def _memberships_by_topic(self) -> dict[str, pd.Series]:
+        return {topic: column for model in self.models.values() for topic, column in model.memberships.items()}
 
     def __repr__(self) -> str:
         suggestion = "" if self.choice is None else f", suggested K={self.choice.k}"
@@ -93,7 +118,11 @@ class Analysis(Results):
         return f"Analysis({self.about['n_samples']:,} samples, {len(self.models)} models{suggestion}{examined})"
 
     def _repr_html_(self) -> str:
-        notes = [f"Warning: {warning}" for warning in self.warnings] + (self.choice.notes if self.choice else [])
+        notes = (
+            [f"Warning: {warning}" for warning in self.warnings]
+            + self.cautions
+            + (self.choice.notes if self.choice else [])
+        )
         return html_summary(self, self.tables["by_k"], notes + self.notes)
 
 
@@ -102,20 +131,7 @@ def redraw(output: OutputFolder, names: Names | None = None) -> Analysis:
     analysis = Analysis.open(output.path)
     if names is not None:
         analysis.name_topics(names)
+    output = OutputFolder.at(output, inputs=analysis.inputs)
     with output.claimed(analysis.identity, []):
         analysis._publish(output, output_files.write_views)
     return analysis
-
-
-def saved_model(path: Path, k: int | None) -> TopicModel:
-    """The model with this K in a run's folder or a saved ensemble. By default, the one examined, or the only one."""
-    if path.is_dir():
-        analysis = Analysis.open(path)
-        models, k = list(analysis.models.values()), analysis.k if k is None else k
-    else:
-        models = list(ensemble_file.load(path).values())
-    found = [model for model in models if k in (None, model.k)]
-    if len(found) != 1:
-        sizes = ", ".join(str(model.k) for model in models)
-        raise InputError(f"{path} holds models with K={sizes}. Name one that it holds once, with -k.")
-    return found[0]

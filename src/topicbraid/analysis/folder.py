@@ -1,5 +1,7 @@
 """Guard an output folder: one run at a time, and nothing replaced that cannot be made again."""
 
+import errno
+import logging
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -9,12 +11,16 @@ from pathlib import Path
 import h5py
 from filelock import FileLock, Timeout
 
-from .._errors import InputError, examples
+from .._errors import InputError, examples, warn
+from ..counts.record import file_key
 from ..storage import switching
 from ..storage.ensemble_file import as_path
 from .manifest import MANIFEST_FILE, Manifest, file_digest
 
+logger = logging.getLogger(__name__)
+
 WORK_FOLDER = ".topicbraid"
+_NO_LOCKS = errno.ENOSYS, errno.ENOLCK, errno.ENOTSUP, errno.EOPNOTSUPP
 
 
 @dataclass(frozen=True)
@@ -26,15 +32,15 @@ class OutputFolder:
     path : Path
     overwrite : bool
         Whether different results, and files that topicbraid did not write, may be replaced.
-    inputs : tuple of Path
-        Files that are never replaced.
+    inputs : frozenset of str
+        The `file_key` of each file and folder that was read. They are never replaced or deleted.
     reserved : tuple of str
         Files that will be added to the results, so that a clash with them is refused at the start.
     """
 
     path: Path
     overwrite: bool
-    inputs: tuple[Path, ...]
+    inputs: frozenset[str]
     reserved: tuple[str, ...]
 
     @classmethod
@@ -42,12 +48,12 @@ class OutputFolder:
         cls,
         folder: "str | os.PathLike[str] | OutputFolder",
         overwrite: bool = False,
-        inputs: Iterable[Path | None] = (),
+        inputs: Iterable[str] = (),
         reserved: Iterable[str] = (),
     ) -> "OutputFolder":
         if isinstance(folder, OutputFolder):
-            return folder
-        return cls(as_path(folder), overwrite, tuple(filter(None, inputs)), tuple(reserved))
+            return replace(folder, inputs=folder.inputs.union(inputs))
+        return cls(as_path(folder), overwrite, frozenset(inputs), tuple(reserved))
 
     @property
     def work(self) -> Path:
@@ -66,7 +72,7 @@ class OutputFolder:
     @contextmanager
     def locked(self) -> Iterator[None]:
         # The system frees the lock however its process ends. The file stays: deleting it would let two runs in.
-        lock = FileLock(self.work / "lock", timeout=0)
+        lock = FileLock(self.work / "lock", timeout=0, fallback_to_soft=False)
         try:
             self.work.mkdir(parents=True, exist_ok=True)
             lock.acquire()
@@ -75,7 +81,12 @@ class OutputFolder:
                 f"Another topicbraid run is writing to {self.path}. Wait for it to end, or choose another folder."
             ) from None
         except OSError as error:
-            raise InputError(f"Cannot write to the folder {self.path} ({error.strerror}). Choose another.") from None
+            if error.errno not in _NO_LOCKS:
+                raise InputError(
+                    f"Cannot write to the folder {self.path} ({error.strerror}). Choose another."
+                ) from None
+            # A marker file in place of the lock would outlive a killed job, and stop the run that resumes it.
+            logger.info("This file system has no locks, so start only one run at a time in this folder.")
         try:
             switching.finish_switch(self.work)
             yield
@@ -92,16 +103,25 @@ class OutputFolder:
             old = Manifest.read(self.path)
             if old and old.identity == manifest.identity:
                 files = old.files | files
+            outdated = [name for name in old.files if name not in files and (self.path / name).exists()] if old else []
+            removed = [name for name in outdated if old and self._is_ours(old, name) and not self._is_input(name)]
             replace(manifest, files=files).write(staged)
-            switching.switch(self.work, remove=[name for name in old.files if name not in files] if old else [])
+            switching.switch(self.work, remove=removed)
+        if kept := [name for name in outdated if name not in removed and name not in self.reserved]:
+            warn(f"These files belong to the earlier results, and were kept as edited or read: {examples(kept, 5)}.")
 
     def _check(self, identity: str, names: Iterable[str]) -> None:
         old, touched = Manifest.read(self.path), {MANIFEST_FILE, *names}
         differs = old is not None and old.identity != identity
-        if old and differs:
-            touched.update(old.files)
-        for name in sorted(touched):
+        for name in sorted(touched.union(old.files if old and differs else ())):
             self._check_replaceable(self.path / name)
+        for name in sorted(touched):
+            # Of a folder that was read, any file may be an input, but for our own results.
+            in_input = self._is_input(Path(name).parent) and (self.path / name).exists()
+            if self._is_input(name) or (in_input and not (old and self._is_ours(old, name))):
+                raise InputError(
+                    f"{self.path / name} is an input, and the results would replace it. Choose another output folder."
+                )
         if self.overwrite:
             return
         remedy = "Choose another folder, or pass --overwrite (overwrite=True) to replace them."
@@ -123,8 +143,9 @@ class OutputFolder:
             raise InputError(f"{path.parent} is in the way of a folder of results. Move it, or choose another folder.")
         if path.is_dir():
             raise InputError(f"{path} is a folder, in the way of a file of results. Move it, or choose another folder.")
-        if is_among(path, self.inputs):
-            raise InputError(f"{path} is an input, and the results would replace it. Choose another output folder.")
+
+    def _is_input(self, name: str | Path) -> bool:
+        return not self.inputs.isdisjoint(input_keys(self.path / name))
 
     def _is_ours(self, old: Manifest, name: str) -> bool:
         if name == MANIFEST_FILE or old.vouches_for(self.path, name):
@@ -133,17 +154,20 @@ class OutputFolder:
         return name in old.files and name.endswith(".h5") and not _opens(self.path / name)
 
 
-def check_target(path: Path, overwrite: bool, inputs: list[Path]) -> None:
+def input_keys(*given: object) -> list[str]:
+    """The `file_key` of each path that exists among these arguments, some of which may be lists of paths."""
+    items = [item for one in given for item in (one if isinstance(one, list | tuple) else [one])]
+    return [file_key(path) for item in items if isinstance(item, str | os.PathLike) and (path := Path(item)).exists()]
+
+
+def check_target(path: Path, overwrite: bool, inputs: list[str]) -> None:
+    """Guard one file of results, as `OutputFolder` guards a folder."""
     if path.is_dir() or not path.parent.is_dir():
         raise InputError(f"Cannot write {path}. Name a file, such as memberships.tsv, in a folder that exists.")
-    if is_among(path, inputs):
+    if set(input_keys(path)) & set(inputs):
         raise InputError(f"{path} is an input, and the result would replace it. Name another file.")
     if path.exists() and not overwrite:
         raise InputError(f"{path} exists. Name another file, or pass --overwrite to replace it.")
-
-
-def is_among(path: Path, others: Iterable[Path]) -> bool:
-    return path.exists() and any(other.exists() and path.samefile(other) for other in others)
 
 
 def _opens(path: Path) -> bool:

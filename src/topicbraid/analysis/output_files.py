@@ -15,7 +15,8 @@ REPORT_FILE = "report.html"
 
 def certain_files(models: list[Any]) -> list[str]:
     """Files that every run of these models writes, so that a clash with them can be refused before it starts."""
-    tables = ["topics", "edges", "by_k", "top_features", "prevalence_curve", "checks", "samples", "intervals"]
+    tables = ["topics", "edges", "by_k", "top_features", "prevalence_curve", "samples", "intervals"]
+    tables += ["checks", "checks_by_k", "findings"]
     tables += [f"{stem}_{part}" for stem in _stems(models) for part in ("memberships", "topics")]
     others = [REPORT_FILE, ensemble_file.ENSEMBLE_FILE, RESULTS_FILE, "figures/alignment.svg", "figures/alignment.png"]
     return others + [f"{stem}.tsv" for stem in tables]

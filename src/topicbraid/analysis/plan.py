@@ -16,6 +16,10 @@ from ..alignment._align import check_method
 from ..diagnostics.design import Design, References
 from ..fitting import FitOptions
 from ..limits import MAX_ALIGNED_TOPICS, check_whole
+from ..model import TopicModel
+
+DEFAULT_K = 10  # the largest of the default list
+EXTENDED_KS = 15, 20, 25, 30  # how far it goes on, a step at a time, while the suggestion is the largest K tried
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,6 +27,7 @@ class Plan:
     """Everything but the counts that a run's results depend on. `analyze` describes each."""
 
     ks: list[int]
+    may_extend: bool  # whether larger Ks follow when the suggestion is the largest
     choose_k: bool
     k: int | None
     replicates: int
@@ -42,12 +47,24 @@ class Plan:
                 "aligned. Fit fewer, such as every fifth K."
             )
 
+    @property
+    def possible_ks(self) -> list[int]:
+        """Every K that the run may come to fit."""
+        added = range(1, EXTENDED_KS[-1] + 1) if self.may_extend else [1] if self.choose_k else []
+        return sorted({*self.ks, *added})
+
     def settings(self) -> dict[str, Any]:
         """As one flat record, for run.json and the report. Sets and profiles are counted, not listed."""
-        own = {name: getattr(self, name) for name in ("ks", "choose_k", "k", "replicates", "method", "reg")}
+        own = {
+            name: getattr(self, name) for name in ("ks", "may_extend", "choose_k", "k", "replicates", "method", "reg")
+        }
         given = self.references
         counted = {"gene_sets": len(given.gene_sets or ()), "technical_sets": len(given.technical_sets or ())}
-        others = {"ambient": given.ambient is not None, "threshold": given.threshold}
+        others = {
+            "ambient": given.ambient is not None,
+            "profiles": given.profiles.k if given.profiles else 0,
+            "threshold": given.threshold,
+        }
         return plain(own | asdict(self.fitting) | asdict(self.design) | counted | others)
 
 
@@ -65,6 +82,8 @@ def digest(*parts: object) -> str:
     """One SHA-256 of tables and of values that JSON can hold, under this version of topicbraid."""
     found = hashlib.sha256(__version__.encode())
     for part in parts:
+        if isinstance(part, TopicModel):
+            part = part.require_topics("matching").T
         if isinstance(part, pd.Series):
             part = part.to_frame()
         if isinstance(part, pd.DataFrame):

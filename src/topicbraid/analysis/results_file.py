@@ -52,7 +52,7 @@ def read_results(path: Path, ensemble: Ensemble | None) -> dict[str, Any]:
 
 
 def write_choice(file: h5py.File, choice: Choice) -> None:
-    write_json(file, "choice/answer", {"k": choice.k, "threshold": choice.threshold, "notes": choice.notes})
+    write_json(file, "choice/answer", {name: value for name, value in vars(choice).items() if name != "table"})
     write_frame(file, "choice/table", choice.table)
 
 

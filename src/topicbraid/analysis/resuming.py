@@ -4,18 +4,25 @@ import logging
 import shutil
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from .._errors import InputError
 from ..counts import Counts
-from ..diagnostics.choice import Choice, choose_k
+from ..diagnostics.choice import Choice, choose
+from ..diagnostics.halves import HalfFits
+from ..diagnostics.replication import replicate
 from ..fitting import FitOptions, fit_models
+from ..fitting.weighting import Weighting
 from ..model import Ensemble, TopicModel
 from ..storage import ensemble_file
+from ..storage.hdf5_values import read_frame, write_frame
 from .folder import OutputFolder
 from .manifest import Manifest
-from .plan import digest, plain
+from .plan import EXTENDED_KS, Plan, digest, plain
 from .progress import announce
 from .results_file import read_choice, write_choice
 
@@ -32,10 +39,11 @@ class Fits:
     client: Any
     folder: OutputFolder | None
 
-    @property
+    @cached_property
     def key(self) -> str:
         """A digest of all that a fit depends on, apart from its K."""
-        return digest(self.counts.fingerprint, self.counts.layer, plain(asdict(self.options)))
+        batches = [self.counts.samples[name] for name in self.options.correct]
+        return digest(self.counts.fingerprint, self.counts.layer, plain(asdict(self.options)), *batches)
 
     def with_seed(self, rng: int) -> "Fits":
         return replace(self, options=replace(self.options, rng=rng))
@@ -54,21 +62,42 @@ class Fits:
             fit_models(self.counts, missing, self.options, threads=self.threads, client=self.client, on_fit=keep)
         return Ensemble(models.values())
 
-    def choice(self, ks: list[int], subject: str | None) -> Choice:
-        subjects = None if subject is None else self.counts.samples[subject]
-        if path := self._checkpoint("choice", ks, subjects):
+    def choice(self, plan: Plan, ensemble: Ensemble) -> tuple[Choice, pd.DataFrame, Ensemble]:
+        """The choice of K, each topic's replication, and the ensemble with any further Ks that the choice calls for."""
+        subject, independent = plan.design.subject, plan.design.independent
+        if path := self._checkpoint("choice", plan.ks, plan.may_extend, subject, independent, self.counts.samples):
             with suppress(InputError), ensemble_file.opened(path, "choice") as file:
-                return read_choice(file)
-        options = {name: value for name, value in asdict(self.options).items() if name != "restarts"}
-        choice = choose_k(self.counts, ks, subject=subject, threads=self.threads, client=self.client, **options)
+                choice, replication = read_choice(file), read_frame(file["replication"])
+                return choice, replication, self._completed(ensemble, choice)
+        halves = HalfFits(
+            self.counts,
+            self.options,
+            subject=subject,
+            independent=independent,
+            threads=self.threads,
+            weighting=Weighting.of(ensemble[plan.ks[0]]),
+        )
+        choice = choose(halves, plan.ks)
+        for last in EXTENDED_KS if plan.may_extend else ():
+            if choice.at_limit:
+                announce(f"K={choice.k} is the largest tried, so going on to K={min(last, halves.largest_k)}")
+                choice = choose(halves, sorted({*plan.ks, *range(1, min(last, halves.largest_k) + 1)}))
+        ensemble = self._completed(ensemble, choice)
+        replication = replicate(halves, ensemble)
+        choice = choice.counting(replication)
         if path:
             with ensemble_file.create(path, "choice") as file:
                 write_choice(file, choice)
-        return choice
+                write_frame(file, "replication", replication)
+        return choice, replication, ensemble
 
     def clear(self) -> None:
         if self.folder:
             shutil.rmtree(self.folder.work / "fits", ignore_errors=True)
+
+    def _completed(self, ensemble: Ensemble, choice: Choice) -> Ensemble:
+        missing = sorted({choice.k, *choice.table["k"].tolist()} - set(ensemble))
+        return Ensemble([*ensemble.values(), *self.ensemble(missing).values()]) if missing else ensemble
 
     def _checkpoint(self, name: str, *depends_on: object) -> Path | None:
         if self.folder is None:

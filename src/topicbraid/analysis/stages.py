@@ -1,5 +1,6 @@
 """The stages of an analysis, once its arguments are checked."""
 
+import logging
 from typing import Any
 
 import numpy as np
@@ -10,28 +11,36 @@ from ..alignment import Alignment, align, align_replicates
 from ..counts import Counts
 from ..counts.record import Record
 from ..diagnostics.choice import Choice
+from ..diagnostics.design import cautions, readings
 from ..diagnostics.examination import examine
 from ..fitting import log_likelihood, warn_about_fits
-from ..model import Ensemble
 from .analysis import Analysis
 from .plan import Plan, versions
 from .progress import stage
 from .resuming import Fits
+
+logger = logging.getLogger(__name__)
 
 
 def compute(fits: Fits, plan: Plan, record: Record, identity: str) -> Analysis:
     """Fit, choose K, align and examine. ``record`` holds the notes made so far."""
     counts, threads = fits.counts, fits.threads
     ks, rng, method = plan.ks, plan.fitting.rng, plan.method
+    for sentence in readings(counts.samples, plan.design):
+        logger.info("%s", sentence)
+        record.note(sentence)
     with stage("Fitting"):
         ensemble = fits.ensemble(ks)
-    choice = None
+    choice, tables = None, {}
     if plan.choose_k:
         with stage("Choosing K"):
-            choice = fits.choice(ks, plan.design.subject)
-            if choice.k not in ensemble:
-                ensemble = Ensemble([*ensemble.values(), *fits.ensemble([choice.k]).values()])
-                record.note(f"K={choice.k} was not in the list, and was fitted because it is the suggested K.")
+            choice, tables["replication"], ensemble = fits.choice(plan, ensemble)
+        if plan.may_extend and ensemble.ks[-1] > ks[-1]:
+            record.note(
+                f"The data called for more topics than the default list has, so it went on to K={ensemble.ks[-1]}."
+            )
+        elif choice.k not in ks:
+            record.note(f"K={choice.k} was not in the list, and was fitted because it is the suggested K.")
     warn_about_fits(ensemble)
     k = plan.k or (choice.k if choice else ensemble.ks[-1])
     if choice is None and plan.k is None and len(ensemble) > 1:
@@ -40,17 +49,19 @@ def compute(fits: Fits, plan: Plan, record: Record, identity: str) -> Analysis:
 
     with stage("Aligning"):
         regs = {"product": 0, "transport": plan.reg}
-        alignments = {name: align(ensemble, method=name, reg=reg) for name, reg in regs.items()}
+        alignments = {name: align(ensemble, method=name, reg=reg, threads=threads) for name, reg in regs.items()}
     with stage("Scoring each K"):
-        tables = {"by_k": _by_k(alignments[method], choice, ensemble[k].match(counts), threads)}
+        tables = {"by_k": _by_k(alignments[method], choice, ensemble[k].match(counts), threads)} | tables
     if plan.replicates > 1:
         with stage("Fitting the replicates"):
             others = [fits.with_seed(seed).ensemble(ensemble.ks) for seed in range(rng + 1, rng + plan.replicates)]
-            tables["replicates"] = align_replicates([ensemble, *others], method=method, reg=regs[method])
+            tables["replicates"] = align_replicates(
+                [ensemble, *others], method=method, reg=regs[method], threads=threads
+            )
     with stage("Examining the topics"):
-        tables |= examine(ensemble, counts, k, plan.design, plan.references, rng, threads)
-    for table in tables.values():
-        record.notes += table.attrs.pop("notes", [])
+        examined, notes = examine(ensemble, counts, k, plan.design, plan.references, rng, threads)
+    tables |= examined
+    record.notes += notes
     kept = record.as_dict()
     if record.aside:
         tables["set_aside"] = kept["set_aside"]
@@ -61,8 +72,16 @@ def compute(fits: Fits, plan: Plan, record: Record, identity: str) -> Analysis:
         choice=choice,
         k=k,
         tables=tables,
-        settings=plan.settings() | {"layer": counts.layer, "versions": versions()},
+        settings=plan.settings()
+        | {
+            "ks": choice.table["k"].tolist() if choice else ks,
+            "layer": counts.layer,
+            "rank": record.rank or None,
+            "versions": versions(),
+        },
         notes=kept["notes"],
+        cautions=cautions(counts, plan.design) + record.cautions,
+        inputs=record.inputs,
         identity=identity,
         fit_key=fits.key,
     )
@@ -72,7 +91,9 @@ def _by_k(alignment: Alignment, choice: Choice | None, counts: Counts, threads: 
     """The evidence on each K, side by side."""
     table = alignment.by_model().assign(method=alignment.method)
     models = alignment.models.values()
-    table["train_log_likelihood"] = list(map_threads(lambda model: log_likelihood(model, counts), models, threads))
+    table["train_log_likelihood"] = list(
+        map_threads(lambda model: log_likelihood(model, counts, new=False), models, threads)
+    )
     if choice is not None:
         table = table.merge(choice.table, on="k", how="left").assign(suggested=table["k"] == choice.k)
         table.loc[table["k"] == 1, table.columns.str.startswith("agreement")] = 1.0  # by definition

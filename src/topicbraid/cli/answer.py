@@ -21,7 +21,9 @@ _BY_TOPIC = {
     "topic": "Topic",
     "name": "Name",
     "share": "Share",
-    "features": "Most distinctive features",
+    "replication": "Replication",
+    "recurs": "Recurs",
+    "label_features": "Features",
     "flags": "Flags",
 }
 
@@ -30,16 +32,19 @@ def print_answer(results: Results) -> None:
     console, about = plain_console(), results.about
     width = "" if about["n_features"] is None else f" and {about['n_features']:,} features"
     console.print(f"{about['title']}: {about['n_samples']:,} samples{width}, aligned by {results.method}")
+    for sentence in results.notes if results.ensemble is None else results.cautions:  # of align, the files used
+        console.print(sentence)
     console.print(_table(results.tables["by_k"], _BY_K | ({} if results.ensemble is None else {"model": "K"})))
     if results.choice is not None:
         console.print(f"Suggested K: {results.choice.k}", style="bold")
-        for note in results.choice.notes:
+        for note in [results.choice.headline, *results.choice.notes]:
             console.print(f"  {note}")
     if results.ensemble is not None:
-        topics, top = results.topics, results.tables["top_features"]
-        top = top[(top["ranking"] == "distinctive") & (top["rank"] <= 3)]
-        features = top.drop_duplicates(["topic", "label"]).groupby("topic")["label"].agg(", ".join).rename("features")
-        console.print(_table(topics[topics["model"] == results.k].join(features, on="topic"), _BY_TOPIC))
+        topics = results.topics
+        console.print(_table(topics[topics["model"] == results.k], _BY_TOPIC))
+    if "findings" in results.tables:
+        for row in results.tables["findings"].query("leading").itertuples():
+            console.print(f"{row.rank}. {row.finding} {row.advice}")
 
 
 def print_places(folder: Path) -> None:
@@ -60,7 +65,13 @@ def _table(frame: pd.DataFrame, headings: dict[str, str]) -> Table:
     for name, column in shown.items():
         table.add_column(headings[name], justify="right" if column.dtype.kind in "if" else "left", overflow="fold")
     for row in shown.itertuples(index=False):
-        table.add_row(
-            *("" if pd.isna(cell) else f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in row)
-        )
+        table.add_row(*map(_cell, row))
     return table
+
+
+def _cell(value: object) -> str:
+    if pd.isna(value):
+        return ""
+    if pd.api.types.is_bool(value):
+        return "yes" if value else "no"
+    return f"{value:.3f}" if isinstance(value, float) else str(value)

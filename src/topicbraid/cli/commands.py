@@ -25,7 +25,8 @@ from .options import (
 from .terminal import plain_console, session
 
 Folder = Annotated[Path, Parameter(name=["--output", "-o"], help="The folder for the results.")]
-Ks = Annotated[str, Parameter(name=["--ks", "-k"], help="Numbers of topics: 1-10, 2,4,8, or 10-50:5 for every fifth.")]
+_KS_HELP = "Numbers of topics: 1-10, 2,4,8, or 10-50:5 for every fifth."
+Ks = Annotated[str | None, Parameter(name=["--ks", "-k"], help=_KS_HELP)]
 Files = Annotated[list[Path], Parameter(help="A count table in any format, or one file for each sample or library.")]
 
 
@@ -34,7 +35,7 @@ def run(
     /,
     *,
     output: Folder,
-    ks: Ks = "1-10",
+    ks: Annotated[Ks, Parameter(help=f"{_KS_HELP} By default 1-10, and up to 30 if the data need more.")] = None,
     reading: Reading = Reading(),
     filtering: Filtering = Filtering(),
     design: Design = Design(),
@@ -45,6 +46,7 @@ def run(
     writing: Writing = Writing(),
     title: Annotated[str | None, Parameter(group=WRITING)] = None,
     annotate: Annotated[bool, Parameter(group=WRITING)] = False,
+    annotate_key: Annotated[str, Parameter(group=WRITING)] = "topics",
     messages: Messages = Messages(),
 ) -> None:
     """
@@ -56,29 +58,34 @@ def run(
         The report's heading. By default, the file's name.
     annotate
         Also write annotated.h5ad: a copy of the input that holds the model examined.
+    annotate_key
+        The name under which the copy holds it.
     """
-    with session(messages):
-        sizes = parse_ks(ks)
+    with session(messages, fitting.threads):
+        sizes = None if ks is None else parse_ks(ks)
+        options = design.keywords() | fitting.keywords() | vars(aligning) | vars(diagnosing)
+        options |= {"names": writing.names, "title": title or _title(counts)}
         from ..analysis import analyze
-        from ..analysis.annotated import ANNOTATED_FILE, add_annotated_copy
-        from ..analysis.folder import OutputFolder
+        from ..analysis.annotated import ANNOTATED_FILE, AnnotatedCopy
+        from ..analysis.folder import OutputFolder, input_keys
         from ..analysis.progress import KeptWarnings, stage
         from ..filtering import filter_counts
         from ..io.models.model_tables import read_model_table
 
-        inputs = [*counts, reading.metadata, reading.taxonomy, writing.names, diagnosing.ambient]
-        folder = OutputFolder.at(output, writing.overwrite, inputs, reserved=[ANNOTATED_FILE] if annotate else [])
-        options = vars(design) | vars(fitting) | vars(aligning) | vars(diagnosing)
-        options |= {"names": writing.names, "title": title or _title(counts)}
+        reserved = [ANNOTATED_FILE] if annotate else []
+        folder = OutputFolder.at(output, writing.overwrite, input_keys(diagnosing.ambient), reserved)
         with KeptWarnings(at_once=True), _dask_client(scheduler) as client:
             with stage("Reading"):
                 adata = kept = _read(counts, reading)
                 if filtering != Filtering():
-                    kept = filter_counts(adata, **vars(filtering))
+                    kept = filter_counts(adata, **filtering.keywords())
                 options["ambient"] = diagnosing.ambient and read_model_table(diagnosing.ambient)
+                if annotate and filtering.rank:  # the model's features are then taxa, so the copy's must be too
+                    adata = _at_rank(adata, filtering)
+                copy = AnnotatedCopy(adata, counts, annotate_key, fitting.correct) if annotate else None
             analysis = analyze(kept, sizes, output=folder, client=client, **options)
-            if annotate:
-                add_annotated_copy(folder, analysis, adata, counts)
+            if copy:
+                copy.add_to(folder, analysis, fitting.threads)
     _finish(analysis, output, messages)
 
 
@@ -91,8 +98,8 @@ def demo(
     writing: Writing = Writing(),
     messages: Messages = Messages(),
 ) -> None:
-    with session(messages):
-        sizes = parse_ks(ks)
+    with session(messages, fitting.threads):
+        sizes = None if ks is None else parse_ks(ks)
         from ..analysis import analyze
         from ..simulate.study import demo_study
 
@@ -104,7 +111,7 @@ def demo(
             groups=["treatment", "diet"],
             title="A simulated study of gut bacteria",
             output=output,
-            **vars(fitting) | vars(aligning) | vars(writing),
+            **fitting.keywords() | vars(aligning) | vars(writing),
         )
     _finish(analysis, output, messages)
 
@@ -128,7 +135,7 @@ def report(folder: Path, /, *, writing: Writing = Writing(), messages: Messages 
         from ..analysis.analysis import redraw
         from ..analysis.folder import OutputFolder
 
-        redraw(OutputFolder.at(folder, writing.overwrite, [writing.names]), writing.names)
+        redraw(OutputFolder.at(folder, writing.overwrite), writing.names)
     _finish(None, folder, messages)
 
 
@@ -139,6 +146,8 @@ def project(
     *,
     output: Annotated[Path | None, Parameter(alias="-o")] = None,
     k: Annotated[int | None, Parameter(name="-k")] = None,
+    rank: str | None = None,
+    correct: list[str] | None = None,
     overwrite: bool = False,
     threads: int | None = None,
     reading: Reading = Reading(),
@@ -148,26 +157,35 @@ def project(
     Parameters
     ----------
     folder
-        The folder of a run, or a saved ensemble.
+        The folder of a run, a saved ensemble, or a table of profiles.
     output
         The file for the table of memberships. By default, it is printed.
     k
         Which model to use. By default, the one that the run examined.
+    rank
+        Sum the features to this taxonomic rank first, as for a run with --rank.
+    correct
+        For a corrected model, the metadata columns of batches. By default, those of the same names as in the fit.
     overwrite
         Replace the file if it exists.
     threads
         By default, every core.
     """
-    with session(messages):
+    with session(messages, threads):
         from .. import fitting
-        from ..analysis.analysis import saved_model
-        from ..analysis.folder import check_target
+        from ..analysis.folder import check_target, input_keys
+        from ..analysis.saved_models import run_files, saved_model
+        from ..counts.record import Record
+        from ..filtering import filter_counts
         from ..storage.atomic import replacing
         from ..storage.tsv import matrix_pieces, write_pieces
 
+        adata = _read(counts, reading)
         if output is not None:
-            check_target(output, overwrite, [folder, *counts])
-        table = fitting.project(saved_model(folder, k), _read(counts, reading), threads=threads)
+            check_target(output, overwrite, Record.of(adata.uns).inputs + input_keys(run_files(folder)))
+        adata = filter_counts(adata, rank=rank) if rank else adata
+        model = saved_model(folder, k, adata.var, "Name one that it holds once, with -k.")
+        table = fitting.project(model, adata, correct=correct, threads=threads)
         if output is not None:
             with replacing(output) as draft:
                 write_pieces(draft, matrix_pieces(table, "sample"))
@@ -189,6 +207,7 @@ def align(
     aligning: Aligning = Aligning(),
     writing: Writing = Writing(),
     title: Annotated[str, Parameter(group=WRITING)] = "Aligned topic models",
+    threads: int | None = None,
     messages: Messages = Messages(),
 ) -> None:
     """
@@ -198,17 +217,23 @@ def align(
         Tables of memberships and topics from fastTopics, topicmodels, cNMF or ADMIXTURE, or folders of them.
     title
         The report's heading.
+    threads
+        By default, every core.
     """
-    with session(messages):
+    with session(messages, threads):
         from ..analysis import analyze_models
-        from ..analysis.folder import OutputFolder
+        from ..analysis.folder import input_keys
         from ..analysis.progress import KeptWarnings
+        from ..analysis.saved_models import run_files
         from ..io.models.read_models import read_models
 
         with KeptWarnings(at_once=True):
-            analysis = analyze_models(read_models(files), title=title, **vars(aligning))
-            analysis.name_topics(writing.names or {})
-            analysis.write(OutputFolder.at(output, writing.overwrite, [*files, writing.names]))
+            models = read_models(files)
+            analysis = analyze_models(models, title=title, threads=threads, **vars(aligning))
+            analysis.notes, analysis.inputs = models.notes, input_keys(models.used, *map(run_files, files))
+            if writing.names:
+                analysis.name_topics(writing.names)
+            analysis.write(output, overwrite=writing.overwrite)
     _finish(analysis, output, messages)
 
 
@@ -217,6 +242,14 @@ def _read(paths: list[Path], reading: Reading) -> Any:
 
     options: dict[str, Any] = vars(reading) | {"backed": "auto" if reading.backed is None else reading.backed}
     return order_in_place(read(paths, **options))
+
+
+def _at_rank(adata: Any, filtering: Filtering) -> Any:
+    """Every sample, with its features dropped and summed as the run's were."""
+    from ..filtering import filter_counts
+
+    steps = ("keep_features", "drop_features", "drop_sets", "rank")
+    return filter_counts(adata, **{name: value for name, value in filtering.keywords().items() if name in steps})
 
 
 def _title(paths: list[Path]) -> str:

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from cyclopts import Group, Parameter
 
@@ -48,6 +48,12 @@ class Reading:
         Admit fractional values, such as ambient-corrected counts.
     backed
         Leave the counts of an h5ad file or Zarr store on disk. By default, large ones are.
+    annotations
+        A row or column of numbers in the count table that is not counts. Repeatable. --all-counts says there is none.
+    categorical
+        A metadata column whose values are levels, though they look like numbers. Repeatable.
+    numeric
+        A metadata column whose values are quantities, however few they are. Repeatable.
     """
 
     metadata: Path | None = None
@@ -56,6 +62,9 @@ class Reading:
     samples_in: Literal["rows", "columns"] | None = None
     estimated: bool = False
     backed: Annotated[bool | None, Parameter(negative="--in-memory")] = None
+    annotations: Annotated[list[str] | None, Parameter(name="--annotation", negative="--all-counts")] = None
+    categorical: list[str] | None = None
+    numeric: list[str] | None = None
 
 
 @Parameter(name="*", group=FILTERING)
@@ -71,7 +80,15 @@ class Filtering:
     most_variable
         Keep this many features, the most variable.
     drop_features
-        Drop a feature by ID or symbol, or a taxon such as Chloroplast. Repeatable.
+        Drop a feature by ID or symbol, a taxon such as Chloroplast, or a pattern such as 'Blank-*'. Repeatable.
+    keep_features
+        Keep only the features named in this way. Repeatable.
+    drop_list
+        Drop the features that a file lists. Repeatable.
+    keep_list
+        Keep only the features that a file lists. Repeatable.
+    rank
+        Sum features to a taxonomic rank, such as Genus.
     drop_sets
         Drop mitochondrial, ribosomal, haemoglobin or stress genes. Repeatable.
     where
@@ -82,8 +99,20 @@ class Filtering:
     min_samples: int | None = None
     most_variable: int | None = None
     drop_features: Annotated[list[str] | None, Parameter(name="--drop-feature")] = None
+    keep_features: Annotated[list[str] | None, Parameter(name="--keep-feature")] = None
+    drop_list: list[Path] | None = None
+    keep_list: list[Path] | None = None
+    rank: str | None = None
     drop_sets: Annotated[list[str] | None, Parameter(name="--drop-set")] = None
     where: list[str] | None = None
+
+    def keywords(self) -> dict[str, Any]:
+        """For `filter_counts`, which takes names and list files together."""
+        options = dict(vars(self))
+        for action in "drop", "keep":
+            named = [*(options[f"{action}_features"] or []), *(options.pop(f"{action}_list") or [])]
+            options[f"{action}_features"] = named or None
+        return options
 
 
 @Parameter(name="*", group=DESIGN)
@@ -103,7 +132,11 @@ class Design:
     adjust
         A column to allow for in comparisons. Repeatable.
     independent
-        Declare the samples independent, so that comparisons get p-values without --subject.
+        Declare the samples independent: comparisons get p-values, and no column is taken for the subject.
+    within
+        A column of strata, such as cell types. The groups are also compared inside each.
+    reference
+        The level that a group's others are compared with: diagnosis=HC. Repeatable.
     """
 
     subject: str | None = None
@@ -112,6 +145,14 @@ class Design:
     batch: list[str] | None = None
     adjust: list[str] | None = None
     independent: bool = False
+    within: str | None = None
+    reference: list[str] | None = None
+
+    def keywords(self) -> dict[str, Any]:
+        if bad := [text for text in self.reference or [] if "=" not in text]:
+            raise InputError(f"--reference {bad[0]}: name the group and its level, as in --reference diagnosis=HC.")
+        pairs = (text.partition("=") for text in self.reference or [])
+        return vars(self) | {"reference": {column.strip(): level.strip() for column, _, level in pairs}}
 
 
 @Parameter(name="*", group=FITTING)
@@ -134,6 +175,12 @@ class Fitting:
         The pseudo-count on topics. By default 0.1, or learnt where counts are few.
     max_passes
         The cap on a fit's passes over the counts.
+    depth_cap
+        No sample weighs more in the topics than one with this many counts. With none, every count weighs alike.
+    balance
+        Keep a few abundant features, such as ribosomal genes, from deciding the topics. For cells.
+    correct
+        A metadata column of batches to correct for. Repeatable: their combinations are the batches.
     threads
         By default, every core.
     """
@@ -145,7 +192,17 @@ class Fitting:
     alpha: float | None = None
     eta: float | None = None
     max_passes: int = FitOptions.max_passes
+    depth_cap: str = str(FitOptions.depth_cap)
+    balance: bool = FitOptions.balance
+    correct: list[str] | None = None
     threads: int | None = None
+
+    def keywords(self) -> dict[str, Any]:
+        try:
+            cap = None if self.depth_cap.lower() == "none" else float(self.depth_cap)
+        except ValueError:
+            raise InputError(f"--depth-cap takes a number, such as 10000, or none, not {self.depth_cap!r}.") from None
+        return vars(self) | {"depth_cap": int(cap) if cap and cap.is_integer() else cap}
 
 
 @Parameter(name="*", group=ALIGNING)
@@ -180,6 +237,8 @@ class Diagnosing:
         A GMT file of further sets that flag a topic as technical. Repeatable.
     ambient
         An ambient profile: a table of two columns, feature and count.
+    profiles
+        Topics or profiles to match each topic with: another run's folder, or a table such as cell types by genes.
     """
 
     k: Annotated[int | None, Parameter(name="--examine")] = None
@@ -187,6 +246,7 @@ class Diagnosing:
     gene_sets: list[Path] | None = None
     technical_sets: list[Path] | None = None
     ambient: Path | None = None
+    profiles: Path | None = None
 
 
 @Parameter(name="*", group=WRITING)

@@ -43,8 +43,10 @@ class _Display(logging.Handler):
 
 
 @contextmanager
-def session(messages: Messages) -> Iterator[None]:
+def session(messages: Messages, threads: int | None = None) -> Iterator[None]:
     """Run a command's work. Bad input exits with 2, a failure of the system with 1, and Ctrl-C with 130."""
+    if threads is not None and threads > 0:
+        os.environ["ZARR_THREADING__MAX_WORKERS"] = str(threads)  # Zarr decompresses in a pool of its own
     console, logger = plain_console(stderr=True), logging.getLogger("topicbraid")
     display, level = _Display(console, messages.quiet), logger.level
 
