@@ -23,7 +23,7 @@ def test_a_dot_is_a_subjects_mean_and_the_box_is_of_those_means(legible):
     x, y = ax.lines[0].get_xydata().T
     for row, own in enumerate([means[:5], means[5:11]]):
         assert_allclose(sorted(x[y.round() == row]), sorted(own))
-        assert_allclose(ax.collections[0].get_paths()[row].vertices[:2, 0], own.quantile([0.25, 0.75]))
+        assert_allclose(ax.collections[1].get_paths()[row].vertices[:2, 0], own.quantile([0.25, 0.75]))
         assert_allclose(ax.collections[-1].get_segments()[row][:, 0], own.median())
 
 
@@ -31,14 +31,14 @@ def test_a_subjects_two_means_are_joined_within_each_stratum(legible):
     model = model_of(who=[1, 1, 2, 2] * 2, stage=["pre", "post"] * 4, site=np.repeat(["gut", "skin"], 4))
     figure = tb.plot.groups(model, "stage", subject="who", within="site")
     assert "skin, pre (2)" in legible(figure)
-    joined = sorted(sorted(line[:, 0]) for line in figure.axes[0].collections[2].get_segments())
+    joined = sorted(sorted(line[:, 0]) for line in figure.axes[0].collections[3].get_segments())
     assert_allclose(joined, sorted(map(sorted, model.memberships.to_numpy()[:, 0].reshape(4, 2))))
 
 
 def test_many_samples_are_thinned_but_all_count_in_the_box():
     model = model_of(arm=np.arange(50_000) % 2)
     figure = tb.plot.groups(model, "arm")
-    assert len(figure.axes[0].lines[0].get_xdata()) == 600
+    assert len(figure.axes[0].lines[0].get_xdata()) == 1500
     assert figure.axes[0].collections[-1].get_segments()[1][0, 0] == pytest.approx(
         model.memberships.iloc[1::2, 0].median()
     )

@@ -84,3 +84,12 @@ def test_subjects_that_share_no_time_are_put_in_bins():
     (panel,) = time_course(model, "day", "who").panels
     assert list(panel.n_subjects) == [10] * 3
     assert_allclose(panel.means(model.memberships.to_numpy())[:, 0], [0.1, 0.1, 0.9], atol=0.02)
+
+
+def test_a_failed_library_is_left_out(demo):
+    counts = demo[:48].copy()
+    counts.X = counts.X.toarray()
+    counts.X[0] = np.arange(counts.n_vars) == 0
+    course = time_course(tb.fit(counts, 2, restarts=1, threads=1), "day", "subject")
+    assert 0 not in course.panels[0].rows
+    assert course.notes == ["Left out: 1 sample with very few counts."]

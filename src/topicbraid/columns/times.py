@@ -128,7 +128,8 @@ def _months(texts: Mapping[int, str]) -> dict[int, tuple[float, ...]]:
 
 def _durations(texts: Mapping[int, str]) -> dict[int, tuple[float, ...]]:
     """Days, where each label is a number and a unit, and any other words are the same in all."""
-    days, units, rests = {}, set(), set()
+    days, rests = {}, set()
+    units: dict[str, float] = {}
     for at, text in texts.items():
         words, numbers = re.findall(r"[^\W\d]+", text), re.findall(_NUMBER, text)
         found = {word: size for word in words for unit, size in _DAYS_IN.items() if re.fullmatch(unit, word)}
@@ -136,9 +137,9 @@ def _durations(texts: Mapping[int, str]) -> dict[int, tuple[float, ...]]:
             return {}
         sign = -1 if {"before", "prior", "ago"} & set(words) else 1
         days[at] = sign * float(numbers[0]) * next(iter(found.values()))
-        units |= found.items()
+        units |= found
         rests.add(frozenset(words) - {*found, "before", "prior", "ago", "to", "after"})
-    minutes_or_months = any(unit == "m" for unit, _ in units) and any(size < 1 for _, size in units)
+    minutes_or_months = "m" in units and min(units.values()) < 1
     return {} if len(rests) > 1 or minutes_or_months else {at: (value,) for at, value in days.items()}
 
 

@@ -108,11 +108,12 @@ def _draw_replication(ax: Axes, table: pd.DataFrame) -> None:
     table = table.dropna(subset="replication").sort_values("replication", ascending=False)
     by_k = table.groupby("k")["replication"]
     x = table["k"] + 0.7 * ((by_k.cumcount() + 0.5) / by_k.transform("size") - 0.5)
-    recurs, style = table["recurs"].to_numpy(bool), {"markersize": 2.8, "markeredgewidth": 0, "clip_on": False}
-    dots = ax.plot(x[recurs], table["replication"][recurs], "o", color=RECURRING, **style)
-    dots += ax.plot(x[~recurs], table["replication"][~recurs], "D", color=NOT_RECURRING, **style)
+    dots: list[Line2D] = []
+    for recurs, marker, colour in (True, "o", RECURRING), (False, "D", NOT_RECURRING):
+        own = (table["recurs"] == recurs).to_numpy(bool)
+        dots += ax.plot(x[own], table["replication"][own], marker, color=colour, ms=2.8, mew=0, clip_on=False)
     ax.set_ylim(-0.03, 1.04)
-    mark_y(ax, 2)
+    mark_y(ax, 4)
     _key_above(ax, dots, ["recurs", "does not"])
 
 

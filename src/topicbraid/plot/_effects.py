@@ -7,10 +7,11 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from ..diagnostics.multiplicity import Q_VALUE
 from ..results import Results
 from . import canvas
-from .canvas import INK, LINE, MUTED, SMALL, WASH, widest, write
-from .result_tables import SIGNIFICANT, TopicStyle, result_table, text_column, topic_styles
+from .canvas import INK, LINE, MUTED, SMALL, WASH, shown, widest, write
+from .result_tables import TopicStyle, result_table, text_column, topic_styles
 from .styling import Names, is_batch
 from .ticks import mark_x
 
@@ -39,7 +40,7 @@ def effects(source: Results | pd.DataFrame, *, k: int | str | None = None, names
     """
     table = result_table(source, "associations", "associate", NEEDED, k)
     styles = topic_styles(source, table["topic"], k, names)
-    texts = ["covariate", "stratified_by", "stratum", "level", "reference", "comparison", "adjusted_for", "note"]
+    texts = ["covariate", "stratified_by", "stratum", "level", "reference", "comparison", "adjusted_for"]
     table = table.assign(**{name: text_column(table, name) for name in texts})
     by_covariate = [own for _, own in table.groupby("covariate", sort=False)]
     if isinstance(source, Results):
@@ -51,7 +52,7 @@ def effects(source: Results | pd.DataFrame, *, k: int | str | None = None, names
     if not any(map(any, contrasts)):
         styles = {topic: replace(style, label=style.label.replace("\n", "  ")) for topic, style in styles.items()}
     labels = widest([style.label for style in styles.values()]) + indent
-    width, top = np.clip(canvas.PAGE - labels - 2.1, 1.8, 3.4), 0.0
+    width, top = np.clip(canvas.PAGE - labels - 2.25, 1.6, 3.4), 0.0
     with canvas.sheet() as figure:
         for (own, rows), named in zip(panels, contrasts, strict=True):
             lines = np.array([styles[topic].label.count("\n") + 1 for topic in rows["topic"]])
@@ -63,9 +64,17 @@ def effects(source: Results | pd.DataFrame, *, k: int | str | None = None, names
             _write_rows(ax, rows, styles, indent)
             write(ax, 0, 1, _title(own, rows), ax.transAxes, (-labels, 0.08), va="bottom", weight="bold")
             top += ROW * heights.sum() + 0.5 + 2 * LINE
-        notes = [f"Bars: confidence intervals. Filled: q < {SIGNIFICANT}. n: the subjects, or else samples, compared."]
-        canvas.caption(ax, " ".join([*notes, *table["note"].unique()[:3]]).strip(), 0.45, canvas.PAGE, -labels)
+        notes = ["n: the subjects compared, or else the samples.", *_reasons(table)]
+        if table["low"].notna().any():
+            notes.insert(0, f"Bars: confidence intervals. Filled: q < {Q_VALUE}.")
+        canvas.caption(ax, " ".join(notes), 0.45, canvas.PAGE - 0.3, -labels)
     return figure
+
+
+def _reasons(table: pd.DataFrame) -> list[str]:
+    """The commonest reasons why effects were not tested."""
+    notes = table.reindex(columns=["note"])["note"].dropna().astype(str)
+    return [shown(note, 200) for note in notes[notes != ""].value_counts().index[:2]]
 
 
 def _rows_each(sizes: list[int], k: int) -> int:
@@ -94,7 +103,7 @@ def _title(table: pd.DataFrame, rows: pd.DataFrame) -> str:
     phrases = {"stratified_by": ", within {}", "adjusted_for": ", adjusted for {}", "comparison": " ({})"}
     title += "".join(phrase.format(found(name)) for name, phrase in phrases.items() if found(name))
     if len(rows) < len(table):
-        title += f"; the {len(rows)} clearest of {len(table):,} effects"
+        title += f"; the {len(rows)} {'clearest' if rows['q_value'].notna().any() else 'largest'} of {len(table):,}"
     return canvas.wrapped(title, canvas.PAGE / 1.15)
 
 
@@ -105,11 +114,19 @@ def _draw_effects(ax: Axes, rows: pd.DataFrame, styles: dict[str, TopicStyle]) -
     ax.set(xlim=(low - margin, high + margin), ylim=(rows["height"].sum(), 0))
     canvas.hide_axis(ax, "left")
     ax.axvline(0, color=MUTED, linewidth=0.6, zorder=1)
-    colours = np.array([styles[topic].colour for topic in rows["topic"]])
+    colours = [styles[topic].colour for topic in rows["topic"]]
     ax.hlines(rows["y"], rows["low"], rows["high"], colors=colours, linewidths=1.2)
-    faces = np.where(rows["q_value"] < SIGNIFICANT, colours, "white")
+    faces = np.where(rows["q_value"] < Q_VALUE, colours, "white")
     ax.scatter(rows["effect"], rows["y"], 18, faces, edgecolors=colours, linewidths=0.9, zorder=3)
     mark_x(ax, 4, "Difference in mean membership" if rows["level"].any() else "Change in membership per unit")
+
+
+def _sizes(rows: pd.DataFrame) -> pd.Series:
+    """The number of units on each side of a comparison between them, and otherwise in all."""
+    numbers = rows.reindex(columns=["n_level", "n_reference", "n_subjects", "n_samples"]).astype(float)
+    texts = numbers.fillna({"n_subjects": numbers["n_samples"]}).map("{:,.0f}".format)
+    two_sides = numbers["n_level"].notna() & rows["comparison"].str.startswith("between")
+    return texts["n_subjects"].mask(two_sides, texts["n_level"] + " + " + texts["n_reference"])
 
 
 def _write_rows(ax: Axes, rows: pd.DataFrame, styles: dict[str, TopicStyle], indent: float) -> None:
@@ -120,11 +137,10 @@ def _write_rows(ax: Axes, rows: pd.DataFrame, styles: dict[str, TopicStyle], ind
         if at % 2 == 0:
             ax.axhspan(middle - half, middle + half, color=WASH, linewidth=0, zorder=0)
     decimals = max(2, 1 - int(np.floor(np.log10(max(np.abs(ax.get_xlim())) / 3))))
-    sizes = rows["n_subjects"].astype(float).fillna(rows["n_samples"])
-    for row, n in zip(rows.itertuples(), sizes, strict=True):
+    for row, n in zip(rows.itertuples(), _sizes(rows), strict=True):
         if row.contrast:
             write(ax, 0, row.y, row.contrast, across, (-0.05, 0), size=SMALL, ha="right")
         facts = ["no estimate" if np.isnan(row.effect) else f"{row.effect:+.{decimals}f}".replace("-", "−")]
-        facts += ["not tested" if np.isnan(row.q_value) else canvas.q_text(row.q_value), f"n = {n:,.0f}"]
-        ink = INK if row.q_value < SIGNIFICANT else MUTED
+        facts += ["not tested" if np.isnan(row.q_value) else canvas.q_text(row.q_value), f"n = {n}"]
+        ink = INK if row.q_value < Q_VALUE else MUTED
         write(ax, 1, row.y, ",  ".join(facts), across, (0.08, 0), size=SMALL, color=ink)

@@ -1,15 +1,13 @@
 """Figures as files, with text that can be searched and edited, and the same bytes on every run."""
 
 from io import BytesIO
-from threading import Lock
 from typing import Any
 
-from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from .._errors import InputError
 from .canvas import DPI
-from .glyphs import without_glyph_warnings
+from .fonts import rendering
 
 MOST_PIXELS_A_SIDE = 8000
 FORMATS: dict[str, dict[str, Any]] = {
@@ -17,16 +15,6 @@ FORMATS: dict[str, dict[str, Any]] = {
     "pdf": {"metadata": {"CreationDate": None}},
     "png": {"pil_kwargs": {"compress_level": 2}},
 }
-# savefig has no arguments for these. They are global, so they are set around each save, under a lock.
-_SETTINGS: dict[Any, Any] = {
-    "svg.fonttype": "none",
-    "svg.hashsalt": "topicbraid",
-    "svg.image_inline": True,
-    "pdf.fonttype": 42,
-    "savefig.bbox": None,
-    "text.hinting": "no_hinting",  # hinting is slow, and gains nothing at this resolution
-}
-_saving = Lock()
 
 
 def figure_bytes(figure: Figure, format: str) -> bytes:
@@ -43,6 +31,6 @@ def figure_bytes(figure: Figure, format: str) -> bytes:
         raise InputError(f"format must be 'svg', 'pdf' or 'png', not {format!r}.")
     buffer = BytesIO()
     dpi = min(DPI, MOST_PIXELS_A_SIDE / max(figure.get_size_inches()))
-    with _saving, rc_context(_SETTINGS), without_glyph_warnings():
+    with rendering():
         figure.savefig(buffer, format=format, dpi=dpi, **FORMATS[format])
     return buffer.getvalue()

@@ -21,8 +21,9 @@ from .ticks import mark_x
 
 GAP = 0.22  # inches
 MOST_GROUPS = 60
-MOST_DOTS = 300  # in one box
+MOST_SUBJECT_DOTS, MOST_SAMPLE_DOTS = 10_000, 3_000  # in the whole figure
 MOST_PAIRS = 60
+FEWEST_FOR_A_BOX = 5
 
 
 def groups(
@@ -67,8 +68,7 @@ def groups(
     compared = columns(model.samples, within, "within") + compared
     subject = setting(source, "subject", subject)
     who = None if subject is None else sample_column(model.samples, subject, "subject")
-    complete = np.all([column.notna() for column in (compared if who is None else [*compared, who])], axis=0)
-    rows, notes = usable_rows(model, np.ones(len(complete), bool), complete)
+    rows, notes = usable_rows(model, compared if who is None else [*compared, who])
     codes, titles = crossed_levels([column.iloc[rows] for column in compared], len(rows))
     if not 0 < len(titles) <= MOST_GROUPS:
         raise InputError(
@@ -80,9 +80,11 @@ def groups(
     strata = crossed_levels([column.iloc[rows] for column in compared[:-1]], len(rows))[0]
     strata = strata[np.unique(codes, return_index=True)[1]]
     y = np.arange(len(titles)) + 0.4 * strata
-    dots, sizes = _dots(means, y), np.bincount(means.index.codes[0])
+    most = max(20, (MOST_SAMPLE_DOTS if who is None else MOST_SUBJECT_DOTS) // (model.k * len(y)))
+    dots, sizes = _dots(means, y, most), np.bincount(means.index.codes[0])
     pairs = _pairs(dots, strata) if compared[-1].nunique() == 2 else np.empty((0, 2), int)
     quantiles = means.groupby(level=0).quantile([0.05, 0.25, 0.5, 0.75, 0.95]).to_numpy().reshape(len(y), 5, -1)
+    quantiles = np.where(sizes[:, None, None] < FEWEST_FOR_A_BOX, quantiles[:, [2]], quantiles)
 
     labels = [f"{title} ({size:,})" for title, size in zip(titles, sizes, strict=True)]
     room = canvas.PAGE - widest(labels, SMALL) - 0.1 + GAP
@@ -106,9 +108,11 @@ def groups(
                     write(ax, 0, place, label, ax.get_yaxis_transform(), (-0.06, 0), size=SMALL, ha="right")
         unit = "samples" if who is None else "subjects' means"
         text = f"Membership by {' and '.join(shown(column.name) for column in compared)}, on each topic's own scale. "
-        text += f"Dots: {unit}, counted in brackets. Box: median and quartiles. Whiskers: 5% to 95%."
+        text += f"Dots: {unit}, counted in brackets. Bar: their median."
+        if sizes.max() >= FEWEST_FOR_A_BOX:
+            text += f" Box and whiskers, for {FEWEST_FOR_A_BOX} or more: the middle 50% and 90%."
         if len(dots) < len(means):
-            notes.append(f"At most {MOST_DOTS} dots of a box are drawn.")
+            notes.append(f"At most {most:,} dots of a box are drawn, picked at random.")
         if len(pairs):
             notes.append("Lines join one subject's means.")
         if tests:
@@ -125,9 +129,9 @@ def _q_values(source: Source, model: Any, covariate: Any) -> dict[str, float]:
     return table[own].set_index("topic")["q_value"].dropna().to_dict()
 
 
-def _dots(means: pd.DataFrame, y: np.ndarray) -> pd.DataFrame:
+def _dots(means: pd.DataFrame, y: np.ndarray, most: int) -> pd.DataFrame:
     """A random few of each group's means, with a column ``y`` that scatters them about the group's row."""
-    dots = means.sample(frac=1, random_state=0).groupby(level=0).head(MOST_DOTS)
+    dots = means.sample(frac=1, random_state=0).groupby(level=0).head(most)
     return dots.assign(y=y[dots.index.codes[0]] + np.random.default_rng(0).uniform(-0.26, 0.26, len(dots)))
 
 
@@ -146,7 +150,8 @@ def _draw_topic(
     right = max(dots[:, 0].max(), high.max(), 0.01)
     ax.set(xlim=(-0.03 * right, 1.04 * right), ylim=(y[-1] + 0.55, -0.55))
     canvas.hide_axis(ax, "left")
-    mark_x(ax, 3)
+    mark_x(ax, 4)
+    ax.hlines(y, 0, right, colors=WASH, linewidths=0.6, zorder=0)
     corners = np.dstack([np.c_[first, third, third, first], y[:, None] + [-0.36, -0.36, 0.36, 0.36]])
     ax.add_collection(PolyCollection(list(corners), facecolors=WASH, edgecolors=MUTED, linewidths=0.5), autolim=False)
     whiskers = np.dstack([np.r_[np.c_[low, first], np.c_[third, high]], np.tile(y[:, None], (2, 2))])
@@ -156,4 +161,7 @@ def _draw_topic(
     size = np.clip(14 / (len(dots) / len(y)) ** 0.45, 1.4, 3.4)
     ax.plot(*dots.T, "o", color=colour, alpha=0.75, markersize=size, markeredgewidth=0)
     medians = np.dstack([np.c_[median, median], y[:, None] + [-0.36, 0.36]])
-    ax.add_collection(LineCollection(list(medians), colors=INK, linewidths=1.2, zorder=3), autolim=False)
+    ax.add_collection(
+        LineCollection(list(medians), colors=INK, linewidths=1.1, zorder=3 if len(dots) > 10 * len(y) else 1.5),
+        autolim=False,
+    )

@@ -1,5 +1,7 @@
 """A topic's markers, as a volcano plot."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -7,18 +9,19 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from .._errors import InputError, examples
+from ..diagnostics.multiplicity import Q_VALUE
 from ..limits import check_whole
 from ..results import Results
 from . import canvas
 from .canvas import INK, LINE, MUTED, RULE, SMALL, shown, widest, write
-from .result_tables import SIGNIFICANT, TopicStyle, result_table, topic_styles
+from .result_tables import TopicStyle, result_table, topic_styles
 from .styling import Names
 from .ticks import mark_x, mark_y
 
 LOWEST_Q = 1e-100
 DOTS_AN_INCH = 50  # closer dots would only hide each other
 CAPTION = (
-    f"Coloured: higher in this topic, with q < {SIGNIFICANT} (dashed). Named: the best supported of those. Fold "
+    f"Coloured: higher in this topic, with q < {Q_VALUE} (dashed). Named: the best of those, once each. Fold "
     "changes from fitted memberships run high, so rely on their order more than on their size."
 )
 
@@ -27,7 +30,7 @@ def markers(
     source: Results | pd.DataFrame,
     topic: str | None = None,
     *,
-    n: int = 8,
+    n: int = 6,
     names: Names = None,
     ax: Axes | None = None,
 ) -> Axes | Figure:
@@ -39,7 +42,7 @@ def markers(
         A table from `markers`, whose order decides which are named.
     topic : str, optional
         By default, each topic gets a panel.
-    n : int, default 8
+    n : int, default 6
         How many markers to name.
     names : dict, optional
         Display names by topic.
@@ -69,25 +72,28 @@ def markers(
         return ax
 
     named = max(widest(_best(rows, n)["label"].map(shown), SMALL) for rows in by_topic.values()) + 0.5
-    per_row = canvas.per_row(len(by_topic), max(1, int(canvas.PAGE / (1.05 + named))))
-    width, height = min(2.6, (canvas.PAGE - 0.15) / per_row - named), max(1.3, n * LINE)
+    per_row = canvas.per_row(len(by_topic), max(1, int(canvas.PAGE / (0.8 + named))))
+    width, height = min(2.6, (canvas.PAGE - 0.15) / per_row - named), max(1.15, n * LINE)
+    styles = {
+        topic: replace(one, label=canvas.wrapped(one.label.replace("\n", "  "), (width + named) / 1.3))
+        for topic, one in styles.items()
+    }
+    above = LINE * max(style.label.count("\n") + 1 for style in styles.values())
     with canvas.sheet() as figure:
         for at, (name, rows) in enumerate(by_topic.items()):
             row, column = divmod(at, per_row)
-            ax = canvas.panel(figure, column * (width + named), row * (height + 0.85), width, height)
+            ax = canvas.panel(figure, column * (width + named), row * (height + 0.55 + above), width, height)
             _draw_volcano(ax, rows, styles[name], n, first=column == 0)
         canvas.caption(figure.axes[row * per_row], text, 0.45, per_row * (width + named) - 0.4)
     return figure
 
 
 def _is_marker(rows: pd.DataFrame) -> pd.Series:
-    return (
-        (rows["q_value"] < SIGNIFICANT) & (rows["log2_fold_change"] > 0) & ~np.asarray(rows.get("few_samples", False))
-    )
+    return (rows["q_value"] < Q_VALUE) & (rows["log2_fold_change"] > 0) & ~np.asarray(rows.get("few_samples", False))
 
 
 def _best(rows: pd.DataFrame, n: int) -> pd.DataFrame:
-    return rows[_is_marker(rows)].head(n)
+    return rows[_is_marker(rows)].drop_duplicates("label").head(n)
 
 
 def _draw_volcano(ax: Axes, rows: pd.DataFrame, style: TopicStyle, n: int, first: bool) -> None:
@@ -102,10 +108,10 @@ def _draw_volcano(ax: Axes, rows: pd.DataFrame, style: TopicStyle, n: int, first
     for chosen, colour in (~_is_marker(rows), RULE), (_is_marker(rows), style.colour):
         kept = np.flatnonzero(chosen)[~pd.DataFrame(cells[chosen]).duplicated()]
         ax.plot(x[kept], y[kept], "o", color=colour, markersize=2.2, markeredgewidth=0)
-    ax.axhline(np.sqrt(-np.log10(SIGNIFICANT)), color=MUTED, linewidth=0.6, linestyle=canvas.DASHED)
+    ax.axhline(np.sqrt(-np.log10(Q_VALUE)), color=MUTED, linewidth=0.6, linestyle=canvas.DASHED)
     powers = (0, 2, 10, 30, 100) if top > 4 else (0, 1, 2, 5, 10)
     mark_y(ax, {power**0.5: str(power) for power in powers}, "−log10 q" if first else "")
-    mark_x(ax, 4, "log2 fold change")
+    mark_x(ax, 3, "log2 fold change")
     write(ax, 0, 1, style.label, ax.transAxes, (0, 0.06), va="bottom", weight="bold")
     _name_markers(ax, _best(rows, min(n, int(height / 0.12))))
 

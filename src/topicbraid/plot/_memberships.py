@@ -74,7 +74,7 @@ def memberships(
         ax.hlines(bases.repeat(len(lefts)), starts, starts + 1, colors=RULE, linewidths=0.5, zorder=0)
         colours = np.repeat(styled.colours, len(lefts))
         ax.add_collection(PolyCollection(outlines, facecolors=colours, linewidths=0), autolim=False)
-        ax.vlines(lefts + threshold, 0, len(bases), colors=INK, linewidths=0.8, linestyles=[canvas.DASHED])
+        ax.vlines(lefts + threshold, 0, len(bases), colors=INK, linewidths=0.8, linestyles=canvas.DASHED)
         for base, label in zip(bases, styled.labels("\n"), strict=True):
             write(ax, 0, base - 0.4, label, ax.transData, (-0.08, 0), ha="right")
         if grouping:
@@ -84,7 +84,7 @@ def memberships(
             canvas.label_columns(ax, lefts + 0.5, texts, above=True)
             for (topic, group), n in np.ndenumerate(above):
                 percent = f"{n / sizes[group]:.0%}"
-                write(ax, lefts[group] + 0.6, topic + 0.4, percent, ax.transData, size=SMALL, color=MUTED, ha="center")
+                write(ax, STEP * group + 0.6, topic + 0.4, percent, ax.transData, size=SMALL, color=MUTED, ha="center")
             text = f"Samples by {' and '.join(shown(column.name) for column in grouping)}. Height: fraction of the "
             text += f"group, on a square-root scale. Percentages: its samples above {threshold:g}, the dashed line."
         else:

@@ -63,6 +63,8 @@ def predictive_check(source: PredictiveCheck | Results | pd.DataFrame, *, ax: Ax
             ax, [Patch(color=REPLICATED), *marks], labels, loc="lower left", bbox_to_anchor=(0, 1), ncols=3, **spacing
         )
         text = f"Flagged: outside both the grey band ({RATIO_LOW}–{RATIO_HIGH}) and nearly all replicates."
+        if isinstance(source, Results) and (rows["overall"] & (rows["depth"] == "simulated") & ~rows["flagged"]).any():
+            text += " A run flags depth only where batches differ in it."
         if np.isinf(logs[0]).any():
             text += " A ratio that is not a positive, finite number is at the edge."
         if len(rows) < len(table):

@@ -28,9 +28,10 @@ from ._structure import structure
 from ._timeseries import timeseries
 from ._topics import topics
 from ._transitions import transitions
-from .glyphs import warn_of_missing_glyphs
+from .fonts import warn_of_missing_glyphs
 from .grouping import shown_levels
 from .periods import are_periods
+from .result_tables import text_column
 from .styling import find_model, study_groups
 
 MOST_GROUPS = 40
@@ -67,7 +68,7 @@ def standard_figures(results: Results) -> dict[str, Figure]:
             figure: (several, partial(groups, by=name, within=None if within == name else within))
             for figure, name in zip(GROUP_FIGURES, compared, strict=False)
         },
-        "effects": (several and has("associations"), effects),
+        "effects": (several and has("associations") and _worth_a_forest(results.tables["associations"]), effects),
         "timeseries": (several and results.settings.get("time") is not None, timeseries),
         "transitions": (has("transitions"), transitions),
         "embedding": (several and bool(results.embeddings), embedding),
@@ -93,6 +94,11 @@ def standard_figures(results: Results) -> dict[str, Figure]:
                 canvas.add_heading(drawn, "Simulated data")
     warn_of_missing_glyphs(figures.values())
     return figures
+
+
+def _worth_a_forest(table: pd.DataFrame) -> bool:
+    """Without intervals or strata, the effects show no more than the figure of the groups."""
+    return bool(table["low"].notna().any() or text_column(table, "stratum").any())
 
 
 def _are_levels(column: pd.Series) -> bool:

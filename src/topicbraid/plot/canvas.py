@@ -17,7 +17,7 @@ from matplotlib.legend import Legend
 from matplotlib.text import Text
 from matplotlib.transforms import Bbox, BboxTransformFrom, ScaledTranslation, Transform
 
-from .glyphs import advance, warn_of_missing_glyphs, without_glyph_warnings
+from .fonts import advance, rendering, warn_of_missing_glyphs
 
 SIZE, SMALL = 8, 7  # points
 LINE = 0.135  # inches that a line of text needs
@@ -54,7 +54,7 @@ def sheet() -> Iterator[Figure]:
         figure = FigureCanvasAgg(Figure((1, 1), DPI, facecolor="white")).figure
     figure.set_layout_engine("none")
     yield figure
-    with without_glyph_warnings():
+    with rendering():
         _reframe(figure, figure.get_tightbbox().padded(MARGIN))
     if _use_pyplot.get():
         warn_of_missing_glyphs([figure])
@@ -151,13 +151,13 @@ def topic_key(ax: Axes, handles: Sequence[Artist], labels: Sequence[str]) -> Non
 
 
 def q_text(q: float) -> str:
-    return "q < 0.0001" if q < 1e-4 else f"q = {q:.2g}"
+    return "q < 0.0001" if q < 1e-4 else f"q = {q:.{3 if 0.049 < q < 0.05 else 2}g}"
 
 
-def shown(value: object) -> str:
+def shown(value: object, longest: int = LONGEST_TEXT) -> str:
     """A user's value as one line of text, without the control characters that SVG cannot hold."""
     text = re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]", " ", str(value))
-    return text if len(text) <= LONGEST_TEXT else f"{text[: LONGEST_TEXT - 16]}…{text[-15:]}"
+    return text if len(text) <= longest else f"{text[: longest - 16]}…{text[-15:]}"
 
 
 def wrapped(text: str, width: float, size: float = SIZE) -> str:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ..counts.record import plural
+from ..diagnostics.comparison import usable_samples
 from ..labels import levels
 from ..model import TopicModel
 from .canvas import shown
@@ -32,9 +33,11 @@ def crossed_levels(columns: Sequence[pd.Series], n: int, named: bool = False) ->
     return codes, [", ".join(part) for part in parts]
 
 
-def usable_rows(model: TopicModel, wanted: np.ndarray, complete: np.ndarray) -> tuple[np.ndarray, list[str]]:
-    """The wanted samples that have the metadata needed and are not shallow, and a sentence on those left out."""
-    shallow = np.asarray(getattr(model, "shallow", False))
-    reasons = {"with missing metadata": wanted & ~complete, "with very few counts": wanted & complete & shallow}
-    left_out = [f"{plural(int(mask.sum()), 'sample')} {reason}" for reason, mask in reasons.items() if mask.any()]
-    return np.flatnonzero(wanted & complete & ~shallow), [f"Left out: {', and '.join(left_out)}."] if left_out else []
+def usable_rows(
+    model: TopicModel, needed: list[pd.Series], wanted: np.ndarray | bool = True
+) -> tuple[np.ndarray, list[str]]:
+    """Those of the wanted samples that a test would use, and a sentence on the others, if there are any."""
+    usable = usable_samples(model, needed)[0]
+    reasons = {"with very few counts": model.shallow, "with missing metadata": ~usable & ~model.shallow}
+    left_out = [f"{plural(n, 'sample')} {why}" for why, mask in reasons.items() if (n := int((mask & wanted).sum()))]
+    return np.flatnonzero(usable & wanted), [f"Left out: {', and '.join(left_out)}."] if left_out else []

@@ -38,7 +38,9 @@ def kinds_of_sample(
         visits = pd.factorize(visits * MOST_PANELS + shown_levels(column)[0])[0]
     sizes = np.bincount(visits)[visits]
     if (sizes > 1).mean() > 1 / 4 and np.median(sizes) <= MOST_SAMPLES_A_VISIT:
-        few = [column for _, column in samples.items() if 1 < column.astype(str).nunique() <= MOST_PANELS // 2]
+        # Cells such as lists cannot be counted as they are.
+        plain = (one.map(str, na_action="ignore") if one.dtype == object else one for _, one in samples.items())
+        few = [column for column in plain if 1 < column.nunique() <= MOST_PANELS // 2]
         scores = [_explained(column, visits, memberships) for column in few]
         if max(scores, default=0) > APART:
             kinds.append(few[int(np.argmax(np.round(scores, 9)))])

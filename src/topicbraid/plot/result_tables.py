@@ -12,8 +12,6 @@ from .canvas import shown
 from .colours import PALETTE
 from .styling import Names, given_names, styled_model
 
-SIGNIFICANT = 0.05  # a q-value
-
 
 @dataclass(frozen=True)
 class TopicStyle:

@@ -11,7 +11,7 @@ from .._errors import InputError, examples
 from ..alignment import Alignment, align
 from ..columns.kinds import is_batch_name
 from ..diagnostics.design import PREVALENCE_THRESHOLD
-from ..diagnostics.top_features import top_features
+from ..diagnostics.topic_labels import topic_labels
 from ..limits import check_threshold
 from ..model import Ensemble, TopicModel
 from ..results import Results
@@ -116,12 +116,11 @@ def study_groups(source: Source) -> list[str]:
 
 def rule_labels(source: Source, model: TopicModel) -> dict[str, str]:
     """Each topic's label: the one in an analysis's tables, or else by the same rule from the model alone."""
-    summary = source.tables.get("summary", ()) if isinstance(source, Results) else ()
-    if model.topics is None:
-        return {}
-    if isinstance(summary, pd.DataFrame) and "label" in summary:
+    summary = source.tables.get("summary") if isinstance(source, Results) else None
+    # The first release stored labels by another rule, and no label_features.
+    if summary is not None and "label_features" in summary:
         return summary.set_index("topic")["label"].filter(model.memberships.columns).to_dict()
-    return top_features(model, 1, score="distinctive").set_index("topic")["label"].to_dict()
+    return {} if model.topics is None else topic_labels(model)["label"].to_dict()
 
 
 def told_apart(labels: pd.Series, features: pd.Index) -> pd.Series:

@@ -146,7 +146,7 @@ def _chosen_rows(
                 f"subjects: there is no {examples(absent)}. The subjects are: {examples(texts.unique(), 10)}."
             )
         wanted = texts.isin(names).to_numpy()
-    kept, notes = usable_rows(model, wanted, np.isfinite(clock.times) & who.notna().to_numpy())
+    kept, notes = usable_rows(model, [who, pd.Series(clock.times)], wanted)
     if not len(kept):
         raise InputError("No sample has both a time and a subject to show.")
     if clock.from_rows:

@@ -1,11 +1,13 @@
-"""The widths of characters, and one warning for those that the font lacks in place of matplotlib's many."""
+"""How text is measured and rendered, and one warning for the characters that the font lacks."""
 
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
+from threading import Lock
+from typing import Any
 
-from matplotlib import rcParams
+from matplotlib import rc_context, rcParams
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.text import Text
@@ -13,11 +15,28 @@ from matplotlib.textpath import text_to_path
 
 from .._errors import examples, warn
 
+_SETTINGS: dict[Any, Any] = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "topicbraid",
+    "svg.image_inline": True,
+    "pdf.fonttype": 42,
+    "savefig.bbox": None,
+    "text.hinting": "no_hinting",  # hinting is slow, and gains nothing at this resolution
+}
+_lock = Lock()
+
 
 @contextmanager
-def without_glyph_warnings() -> Iterator[None]:
+def _without_glyph_warnings() -> Iterator[None]:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support", UserWarning)
+        yield
+
+
+@contextmanager
+def rendering() -> Iterator[None]:
+    """The settings for measuring and for saving a figure. They are global, so one thread has them at a time."""
+    with _lock, rc_context(_SETTINGS), _without_glyph_warnings():
         yield
 
 
@@ -25,7 +44,7 @@ def without_glyph_warnings() -> Iterator[None]:
 def advance(character: str) -> float:
     """A character's width in ems. Summing these is much quicker than laying out each text."""
     font, measure = FontProperties(size=100), text_to_path.get_text_width_height_descent
-    with without_glyph_warnings():
+    with _without_glyph_warnings():
         return (measure(f"|{character}|", font, False)[0] - measure("||", font, False)[0]) / 100
 
 
