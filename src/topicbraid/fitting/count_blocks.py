@@ -125,7 +125,3 @@ def hold_packed(packed: Packed, pooled: np.ndarray, sample_weights: np.ndarray |
     parts = [packed._replace(indptr=indptr[span.start : span.stop + 1]) for span in spans]
     weights = np.ones(len(depths)) if sample_weights is None else sample_weights
     return HeldTable(parts, spans, weights, totals, pooled, packed, depths)
-
-
-def hold(packed: Packed, depths: np.ndarray, totals: np.ndarray, pooled: np.ndarray) -> HeldTable:
-    return hold_packed(packed, pooled)

@@ -1,7 +1,7 @@
 """How much each count weighs in the fit.
 
 The optimiser fits plain LDA to the weighted counts v_i w_g x_ig / s_bg. Here v caps a sample's depth, w lowers the loud
-features, and s is the factor of the sample's batch. `weigh` finds all three once, for every K.
+features, and s is the factor of the sample's batch. `find_weights.weigh` finds all three once, for every K.
 """
 
 from dataclasses import dataclass, replace
@@ -42,7 +42,8 @@ class Weighting:
 
     def apply(self, matrix: sparse.csr_array, rows: slice | np.ndarray = slice(None)) -> sparse.csr_array:
         """Weigh a matrix that holds the samples at these positions. Its stored values keep their order."""
-        return self.weights(rows).apply(matrix)
+        by_row, batches, by_batch = self.weights(rows)
+        return scale_columns(scale_rows(matrix, by_row), batches, by_batch)
 
     def select(self, rows: np.ndarray | slice, columns: np.ndarray | slice = slice(None)) -> "Weighting":
         own = self.correction
@@ -61,3 +62,9 @@ def raw_memberships(memberships: np.ndarray, topics: np.ndarray, feature_weights
 def scale_rows(matrix: sparse.csr_array, weights: np.ndarray) -> sparse.csr_array:
     values = matrix.data * np.repeat(weights, np.diff(matrix.indptr))
     return sparse.csr_array((values, matrix.indices, matrix.indptr), matrix.shape)
+
+
+def scale_columns(matrix: sparse.csr_array, batches: np.ndarray, by_batch: np.ndarray) -> sparse.csr_array:
+    """Multiply each row by its batch's row of ``by_batch``."""
+    places = np.repeat(batches * by_batch.shape[1], np.diff(matrix.indptr)) + matrix.indices
+    return sparse.csr_array((matrix.data * by_batch.take(places), matrix.indices, matrix.indptr), matrix.shape)

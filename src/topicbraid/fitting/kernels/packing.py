@@ -28,12 +28,6 @@ class Weights(NamedTuple):
     batches: np.ndarray
     by_batch: np.ndarray
 
-    def apply(self, matrix: sparse.csr_array) -> sparse.csr_array:
-        lengths = np.diff(matrix.indptr)
-        weights = self.by_batch.take(np.repeat(self.batches * self.by_batch.shape[1], lengths) + matrix.indices)
-        values = matrix.data * np.repeat(self.by_row, lengths) * weights
-        return sparse.csr_array((values, matrix.indices, matrix.indptr), matrix.shape)
-
 
 def padded(size: int) -> int:
     return -(-size // LANES) * LANES

@@ -66,25 +66,10 @@ def thin(matrix: sparse.csr_array, rng: np.random.Generator) -> sparse.csr_array
     threshold = shares[np.searchsorted(np.cumsum(shares), THINNED_SHARE * shares.sum())]
     if np.minimum(shares / threshold, 1).mean() >= WORTH_THINNING:
         return matrix
-    return _thin(matrix, threshold * depths, rng)
+    return _round_at_random(matrix, threshold * depths, rng)
 
 
-def _threshold(table: HeldTable, n_kept: int, rng: np.random.Generator) -> float:
-    """The share of a sample's depth below which values are thinned, or 0 where that would save little.
-
-    Deep samples hold most of their counts in a few of their non-zeros, and shallow ones do not.
-    """
-    indptr, indices, values = table.packed
-    places = np.sort(rng.integers(len(values), size=min(len(values), 20_000)))
-    places = places[(indices[places] < n_kept) & (values[places] > 0)]
-    shares = np.sort(values[places] / table.depths[np.searchsorted(indptr, places, side="right") - 1])
-    if not len(shares):
-        return 0.0
-    threshold = shares[np.searchsorted(np.cumsum(shares), THINNED_SHARE * shares.sum())]
-    return float(threshold) if np.minimum(shares / threshold, 1).mean() < WORTH_THINNING else 0.0
-
-
-def _thin(matrix: sparse.csr_array, thresholds: np.ndarray, rng: np.random.Generator) -> sparse.csr_array:
+def _round_at_random(matrix: sparse.csr_array, thresholds: np.ndarray, rng: np.random.Generator) -> sparse.csr_array:
     """Round the values below each row's threshold to it or to zero, at random, keeping their expectations."""
     floors = np.repeat(thresholds.astype(np.float32), np.diff(matrix.indptr))
     # Systematic sampling keeps every sample's depth to within one threshold.

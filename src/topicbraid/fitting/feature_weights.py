@@ -1,0 +1,45 @@
+"""How much each feature's counts weigh, under ``balance`` and ``correct``."""
+
+import numpy as np
+from scipy import sparse
+
+from .batch_factors import TINY
+
+MOST_FEATURES = 2000  # where the commonest or the most variable are enough
+STEADY_PENALTY, STEADY_VARIATION = 1.5, 0.2
+OUTLIER_PENALTY = 0.02
+INTERACTION_PENALTY = 60
+BATCH_PENALTY = 10
+
+
+def largest(values: np.ndarray) -> np.ndarray:
+    return np.sort(np.argsort(-values, kind="stable")[:MOST_FEATURES])
+
+
+def moments(matrix: sparse.csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each feature's mean count, its variation and its dominance.
+
+    Variation is the squared coefficient of variation of its proportion, beyond counting noise. Dominance is its mean
+    proportion of the samples in which its counts lie.
+    """
+    depths, totals = matrix.sum(axis=1), matrix.sum(axis=0) + TINY
+    dominance = (1 / depths) @ matrix.power(2) / totals
+    return totals / len(depths), np.maximum((dominance * depths.sum() - len(depths)) / totals - 1, 0), dominance
+
+
+def balance_weights(matrix: sparse.csr_array, interactions: np.ndarray | float = 0.0) -> np.ndarray:
+    """The weights of a negative binomial, 1 / (1 + mean × dispersion), which leave rare features alone.
+
+    The dispersion is largest for what is abundant in every sample (ribosomal genes), for what comes from a few samples
+    (haemoglobin), and for what batches shift in some types of sample more than in others.
+    """
+    means, variation, _ = moments(matrix)
+    dispersions = STEADY_PENALTY / (variation + STEADY_VARIATION) + OUTLIER_PENALTY * variation
+    return 1 / (1 + means * (dispersions + INTERACTION_PENALTY * interactions))
+
+
+def batch_weights(factors: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """A feature that batches shift much is shifted unequally in different types of sample, which no factor undoes."""
+    logs = np.log(factors)
+    spread = np.average((logs - np.average(logs, axis=0, weights=sizes)) ** 2, axis=0, weights=sizes)
+    return 1 / (1 + BATCH_PENALTY * spread)
