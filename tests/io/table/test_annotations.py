@@ -117,6 +117,9 @@ def test_unlikeness_takes_nothing_out(read):
         read(ASVS.assign(calprotectin=3))
     with pytest.raises(tb.InputError, match="'Spread' stands apart"):
         read(TABLE.assign(arm="x", Spread=3))
+    assert read(ASVS.assign(egfp=3).T.rename_axis("gene")).n_vars == 7
+    with pytest.warns(tb.TopicbraidWarning, match="'Crp' is not counted: the taxonomy lists the others"):
+        assert_same(read(ASVS.assign(Crp=3), taxonomy=pd.DataFrame({"Phylum": "b"}, ASVS.columns)), ASVS)
     assert read(BY_TAXON.assign(note="x", S9=3)).n_obs == 9
 
 

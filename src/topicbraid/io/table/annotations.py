@@ -58,8 +58,9 @@ class _Lines:
     def is_id(self, label: str) -> bool:
         return is_sample_id(label) if self.kind == "sample" else is_feature_id(label) or is_remainder(label)
 
-    def has_rows_for(self, labels: list[str]) -> bool:
-        return self.listing is not None and 2 * self.listing.key(labels)[1] > len(labels)
+    def n_listed(self, labels: list[str]) -> int:
+        """For how many of these the metadata or the taxonomy has a row."""
+        return self.listing.key(labels)[1] if self.listing and labels else 0
 
 
 def mark_annotations(layout: Layout, side: str) -> None:
@@ -107,7 +108,7 @@ def _settle(lines: _Lines, layout: Layout) -> tuple[list[str], dict[str, str]]:
         suspects |= dict.fromkeys(_fractional(lines), "holds fractions among whole counts (see --estimated)")
     strangers = {at: reason for at, reason in _strangers(lines).items() if at not in suspects}
     others = [label for at, label in enumerate(labels) if at not in suspects and at not in strangers]
-    others_are_listed = bool(others and (suspects or strangers)) and lines.has_rows_for(others)
+    others_are_listed = bool(others and (suspects or strangers)) and lines.n_listed(others) >= 0.8 * len(others)
     among_ids = len(others) > 1 and not strangers and all(map(lines.is_id, others))
     suspects |= {at: reason for at, reason in strangers.items() if reason or others_are_listed}
     if (words := [labels[at] for at in strangers if at not in suspects]) and request.annotations is None:
@@ -116,10 +117,10 @@ def _settle(lines: _Lines, layout: Layout) -> tuple[list[str], dict[str, str]]:
             "Name any that is not with annotations= (--annotation)."
         )
     positions, taken, doubts = np.flatnonzero(axis.counts), [], {}
-    some_are_listed = bool(suspects and lines.listing and lines.listing.key(labels[at] for at in suspects)[1])
+    some_are_listed = lines.n_listed([labels[at] for at in suspects])
     for at, reason in suspects.items():
         label = labels[at]
-        if label and some_are_listed and lines.has_rows_for([label]):
+        if label and some_are_listed and lines.n_listed([label]):
             continue
         is_declared = at in totals or others_are_listed or (among_ids and _is_published(lines, at))
         if not is_declared or request.annotations == []:
@@ -130,6 +131,8 @@ def _settle(lines: _Lines, layout: Layout) -> tuple[list[str], dict[str, str]]:
         axis.describes[positions[at]] = at not in totals or (lines.listed[at] and not _statistic(label))
         if not axis.describes[positions[at]]:
             request.record.set_aside(axis.kind, [label], "totals")
+        elif lines.listing and not lines.listed[at]:
+            request.record.warn(f"The {axis.kind} {label!r} is not counted: {lines.listing.name} lists the others.")
     return taken, doubts
 
 
@@ -183,24 +186,23 @@ def _totals_and_large(lines: _Lines) -> tuple[list[int], list[int]]:
             break
         if beyond_chance and len(by_size) - n >= 3 * n and (line >= rest).all():
             large = by_size[:n]
-    for at, label in enumerate(lines.labels):
-        statistic = _statistic(label)
-        if (
-            not (statistic in ("min", "max") or lines.listed[at])
-            or at in totals
-            or not len(parts := plain[plain != at])
-        ):
-            continue
-        line = lines.line(at)
-        if statistic in ("min", "max"):  # MAX is also a gene, so only arithmetic can tell
-            expected = getattr(lines.values[parts], statistic)(axis=0).toarray().ravel()
-        else:
-            expected = whole / len(parts) if statistic == "mean" else whole
-        beyond_chance = line.sum() > 5 if statistic == "sum" else len(parts) > 1 and _is_beyond_chance(line)
-        if beyond_chance and np.allclose(line, expected, rtol=1e-9, atol=0.05 if statistic == "mean" else 0):
-            large = [] if statistic == "sum" and not totals else large  # what a total includes is counts
-            totals.append(at)
-    return totals, [at for at in large if not is_remainder(lines.labels[at])]
+    named = [at for at, label in enumerate(lines.labels) if lines.listed[at] or _statistic(label) in ("min", "max")]
+    exact = [at for at in named if at not in totals and _is_summary(lines, at, plain[plain != at], whole)]
+    if not totals and any(_statistic(lines.labels[at]) == "sum" for at in exact):
+        large = []  # what a total includes is counts
+    return totals + exact, [at for at in large if not is_remainder(lines.labels[at])]
+
+
+def _is_summary(lines: _Lines, at: int, parts: np.ndarray, whole: np.ndarray) -> bool:
+    """Whether a line is the statistic of the parts that it is named for, or else their sum. MAX is also a gene."""
+    line, statistic = lines.line(at), _statistic(lines.labels[at])
+    if statistic == "sum":
+        return bool(line.sum() > 5 and np.allclose(line, whole, rtol=1e-9))
+    if len(parts) < 2 or not _is_beyond_chance(line):
+        return False
+    if statistic in ("min", "max"):
+        return np.array_equal(line, getattr(lines.values[parts], statistic)(axis=0).toarray().ravel())
+    return np.allclose(line, whole / len(parts) if statistic == "mean" else whole, rtol=1e-9, atol=0.05)
 
 
 def _is_beyond_chance(line: np.ndarray) -> bool:
@@ -242,8 +244,10 @@ def _fractional(lines: _Lines) -> list[int]:
 
 
 def _strangers(lines: _Lines) -> dict[int, str]:
-    """A few plain words that are unlike the other labels, and why each is suspect: "" if it may well be a taxon."""
+    """A few columns headed by plain words, unlike the rest, and why each is suspect: "" if it may well be a taxon."""
     labels, axis = lines.labels, lines.axis
+    if axis.kind == "row":
+        return {}
     among_ids = lines.kind == "feature" and are_features(labels)
     blocks = np.cumsum(axis.describes & ~axis.by_user)[axis.counts]
     sizes = np.bincount(blocks)
@@ -251,6 +255,6 @@ def _strangers(lines: _Lines) -> dict[int, str]:
     found = {}
     for at in range(len(labels)) if among_ids else np.flatnonzero(apart).tolist():
         if labels[at] and not re.search(r"\d", labels[at]) and not lines.is_id(labels[at]):
-            word = "is an ordinary word among IDs" if labels[at][0].islower() else ""
+            word = "is an ordinary word among IDs" if labels[at].islower() else ""
             found[at] = "stands apart, among columns of text" if apart[at] else word
     return found if len(found) <= _MOST_STRANGERS else {}
