@@ -109,7 +109,9 @@ def _validate(
     if isinstance(matrix, StoredRows) and matrix.counts is not None:  # a second pass over the file would find the same
         return replace(matrix.counts, samples=samples, features=features, layer=layer)
     if isinstance(matrix, CSCDataset):
-        raise InputError("This file stores its matrix by column, so rows cannot be streamed. Read it without backed=.")
+        raise InputError(
+            "This file stores its matrix by column, so anndata cannot stream its rows. Use tb.read(path, backed=True)."
+        )
     sizes = np.full(len(samples), len(features))
     if sparse.issparse(matrix):
         matrix = canonical(matrix)

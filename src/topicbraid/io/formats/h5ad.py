@@ -14,6 +14,7 @@ from ..arrays import check_declared, compressed_rows, dense_rows
 from ..choosing import choose_layer, feature_types, one_feature_type, split_request
 from ..files import Damaged
 from ..parsed import Parsed, Request
+from ..scratch import scratch_rows
 from ..stored_tables import is_group, read_entries, read_stored_table
 
 
@@ -32,7 +33,7 @@ def read_anndata(root: Any, path: Path, request: Request) -> Parsed:
     check_shape(*shape)
     if shape != (len(samples), len(features)):
         raise Damaged("its matrix does not fit its obs and var")
-    stream, record = _stays_on_disk(stored, path, request), request.record
+    stream, record = _stays_on_disk(stored, request), request.record
     extras = {
         "uns": read_entries(root, "uns", None, path, record),
         # Embeddings of counts too large for memory are large too, so take only those that can be drawn.
@@ -77,23 +78,19 @@ def _by_column(stored: Any) -> bool:
     return is_group(stored) and "csr" not in str(layout)
 
 
-def _stays_on_disk(stored: Any, path: Path, request: Request) -> bool:
-    if request.backed is True and _by_column(stored):
-        raise InputError(
-            f"{path.name} stores its matrix by column (CSC), so samples cannot be streamed. Read it without backed=, "
-            "or save it again after adata.X = adata.X.tocsr()."
-        )
+def _stays_on_disk(stored: Any, request: Request) -> bool:
     if request.backed != "auto":
         return request.backed
     values = stored["data"] if is_group(stored) else stored
     n_bytes = values.size * (values.dtype.itemsize + 4 * is_group(stored))
-    return n_bytes > STREAM_ABOVE_BYTES and not _by_column(stored)
+    return n_bytes > STREAM_ABOVE_BYTES
 
 
 def _matrix(stored: Any, path: Path, stream: bool) -> Any:
     n_samples, n_features = _shape(stored)
     if _by_column(stored):
-        return compressed_rows(stored, (n_features, n_samples), path).to_memory().T
+        columns = compressed_rows(stored, (n_features, n_samples), path)
+        return scratch_rows(columns, True, path) if stream else columns.to_memory().T
     if stream and path.is_file():
         # A second handle outlives this call. It lacks open_hdf5's guard against hanging, so it must read no text.
         stored = h5py.File(path, "r")[stored.name]
@@ -101,4 +98,8 @@ def _matrix(stored: Any, path: Path, stream: bool) -> Any:
         check_declared(stored, path)
         return stored if stream else dense_rows(stored)
     rows = compressed_rows(stored, (n_samples, n_features), path)
-    return rows if stream else rows.to_memory()
+    if not stream:
+        return rows.to_memory()
+    # Every pass would otherwise decompress the values again, or sort them: Cell Ranger lists genes in falling order.
+    is_slow = (path.is_file() and stored["data"].compression) or not rows[:100].has_canonical_format
+    return scratch_rows(rows, False, path) if is_slow else rows
