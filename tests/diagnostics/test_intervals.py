@@ -8,10 +8,10 @@ from scipy import sparse, stats
 from scipy.optimize import linear_sum_assignment
 
 import topicbraid as tb
-from topicbraid.diagnostics._curvature import BATCH, fill_information
+from topicbraid.diagnostics import _curvature
 from topicbraid.diagnostics.equal_fits import equal_fits
 from topicbraid.diagnostics.intervals import _critical_values
-from topicbraid.diagnostics.posterior import Posterior, draw_memberships
+from topicbraid.diagnostics.posterior import angle_variances, draw_memberships, root_factors
 from topicbraid.diagnostics.sample_blocks import map_blocks
 
 
@@ -73,14 +73,15 @@ def test_intervals_cover_the_mean_of_replicate_wells(study, n_genes):
     model = tb.fit(adata, 3, restarts=1, threads=1)
     means = model.memberships.groupby(adata.obs["mix"], observed=True).transform("mean")
     low, high = tb.membership_intervals(model, adata, threads=1)
-    assert 0.88 <= ((low <= means) & (means <= high)).to_numpy().mean() <= 0.97
+    assert ((low <= means) & (means <= high)).to_numpy().mean() >= 0.9
+    assert (high - low).to_numpy().mean() < 0.25
 
 
 @pytest.mark.parametrize("options", [{}, {"balance": True}, {"correct": "batch"}])
 def test_sandwich_matches_plain_and_deviance_uses_the_batch_factors(options):
     adata, model, _ = fitted(by_batch, options, n_samples=60, n_features=80, k=3, depth=3000, membership_prior=3)
     x, counts, found = adata.X.toarray(), model.match(adata), np.empty((60, 2, 3))
-    for places, both in map_blocks(lambda b: Posterior(model, b, weighted=True).angle_variances(), model, counts, 1):
+    for places, both in map_blocks(lambda b: angle_variances(model, b), model, counts, 1):
         found[places] = np.stack(both, axis=1)
     factors = np.ones((60, 80)) if model.batches is None else 2 ** model.batch_effects.loc[model.batches].to_numpy()
     topics, deviances = np.maximum(model.topics.to_numpy(), 1e-12), tb.deviance(model, adata)["deviance"]
@@ -114,16 +115,18 @@ def test_a_wide_range_needs_only_a_one_sided_allowance():
 
 @pytest.mark.parametrize("k", [2, 3, 9])
 @pytest.mark.parametrize("compiled", [True, False])
-def test_information_matches_plain(k, compiled):
+def test_sandwich_sums_match_plain(k, compiled, monkeypatch):
     rng = np.random.default_rng(k)
-    x = rng.poisson(2, (3, BATCH + 70)).astype(float)
+    x = rng.poisson(2, (3, _curvature.BATCH + 70)).astype(float)
     x[1] = 0
     memberships, topics = rng.dirichlet(np.ones(k), 3), rng.dirichlet(np.ones(x.shape[1]), k)
-    s, found = sparse.csr_array(x), np.zeros((3, k, k))
-    fill = fill_information if compiled else getattr(fill_information, "py_func", fill_information)
-    indptr, indices = s.indptr.astype(np.int64), s.indices.astype(np.int32)
-    fill(indptr, indices, s.data, memberships, topics.T.copy(), np.empty((k + 1, BATCH)), found)
-    assert_allclose(found, np.tril(np.einsum("ig,ag,bg->iab", x / (memberships @ topics) ** 2, topics, topics)))
+    if not compiled:
+        fill = _curvature._fill_lower_triangles
+        monkeypatch.setattr(_curvature, "_fill_lower_triangles", getattr(fill, "py_func", fill))
+    depths, p = x.sum(axis=1), memberships @ topics
+    values = np.array([x, x**2 - 2 * x * depths[:, None] * p]) / p**2
+    found = _curvature.sandwich_sums(sparse.csr_array(x), memberships, topics.T, depths)
+    assert_allclose(found, np.einsum("sig,ag,bg->siab", values, topics, topics))
 
 
 def test_topics_with_no_feature_in_common_give_the_binomial_interval(given):
@@ -137,12 +140,12 @@ def test_topics_with_no_feature_in_common_give_the_binomial_interval(given):
 def test_draws_have_the_spread_of_the_intervals(standard):
     adata, model = standard
     counts, memberships = model.match(adata), model.memberships.to_numpy()
-    found = map_blocks(lambda block: Posterior(model, block, weighted=False).root_factors(), model, counts, 1)
+    found = map_blocks(lambda block: root_factors(model, block), model, counts, 1)
     factors = np.concatenate([part for _, part in found])
     drawn = draw_memberships(memberships, factors, 500, np.random.default_rng(0))
     inside = memberships > 0.02
     spread = np.arcsin(np.sqrt(drawn)).std(axis=0)
-    found = map_blocks(lambda block: Posterior(model, block, weighted=True).angle_variances()[0], model, counts, 1)
+    found = map_blocks(lambda block: angle_variances(model, block)[0], model, counts, 1)
     assert_allclose(spread[inside], np.sqrt(np.concatenate([part for _, part in found]))[inside], rtol=0.2)
 
 

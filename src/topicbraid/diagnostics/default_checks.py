@@ -77,9 +77,3 @@ def run_checks(
 def _stacked(tables: list[tuple[int, pd.DataFrame]]) -> pd.DataFrame:
     sizes, parts = zip(*tables, strict=True)
     return pd.concat(parts, keys=sizes, names=["model"]).reset_index("model").reset_index(drop=True)
-
-
-def default_checks(model, counts, sets, groupings, rng, threads, notes):  # type: ignore[no-untyped-def]
-    tables, found = run_checks(Ensemble([model]), counts, model.k, sets, groupings, groupings, rng, threads)
-    notes += found
-    return [tables["checks"].drop(columns="model")]

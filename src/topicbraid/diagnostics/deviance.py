@@ -44,9 +44,11 @@ def deviance(model: TopicModel, counts: CountsLike, *, threads: int | None = Non
 
 
 def block_deviances(block: Block) -> np.ndarray:
-    counts = block.matrix.data
+    from ..fitting.inference import probabilities
+
+    counts, expected = block.matrix.data, probabilities(block.matrix, block.mixture.memberships, block.mixture.topics)
     depths = block.sums(counts)
-    return np.maximum(2 * (block.sums(counts * np.log(counts / block.probabilities)) - xlogy(depths, depths)), 0)
+    return np.maximum(2 * (block.sums(counts * np.log(counts / expected)) - xlogy(depths, depths)), 0)
 
 
 def deviance_table(model: TopicModel, depths: np.ndarray, deviances: np.ndarray) -> pd.DataFrame:

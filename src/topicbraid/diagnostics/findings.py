@@ -27,6 +27,7 @@ ADVICE = {
     "ambient": "Remove the ambient counts before fitting, or read this topic as contamination",
     "depth": "Check whether the shallowest samples are damaged or contaminated, and whether it stays without them",
     "one subject": "Do not generalise from it, and see whether it stays without that subject",
+    "few samples": "Look at the few samples that hold that feature, and see whether the topic stays without them",
     "no mass": "Use a smaller K",
 }
 OTHER_ADVICE = "Look at the samples that hold it, and see whether it stays without the features concerned"

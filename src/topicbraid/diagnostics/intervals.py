@@ -13,7 +13,7 @@ from ..simulate.drawing import blocks
 from ._arguments import check_level
 from .deviance import block_deviances
 from .equal_fits import EqualFits, equal_fits
-from .posterior import Posterior, angles, from_angles
+from .posterior import angle_variances, angles, from_angles
 from .sample_blocks import Block, map_blocks, model_rows
 
 PATTERN_SAMPLES, PATTERN_FEATURES = 300, 200
@@ -26,7 +26,7 @@ class Errors:
 
     spread: np.ndarray  # samples × topics: the standard deviation of arcsin √γ given the topics
     equal_fits: EqualFits  # the error in the topics, which moves all samples together
-    deviances: np.ndarray  # of each sample, which the same pass gives
+    deviances: np.ndarray  # of each sample, from the same pass; NaN unless asked for
 
     def ends(self, model: TopicModel, level: float, rows: np.ndarray | slice) -> tuple[np.ndarray, np.ndarray]:
         memberships, spread = model.memberships.to_numpy()[rows], self.spread[rows]
@@ -77,14 +77,15 @@ def membership_intervals(
 
 
 @serial_blas()
-def membership_errors(model: TopicModel, counts: Counts, threads: int | None) -> Errors:
+def membership_errors(model: TopicModel, counts: Counts, threads: int | None, *, with_deviances: bool = True) -> Errors:
     """``counts`` must be matched to the model."""
 
-    def measure(block: Block) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        noise, residual = Posterior(model, block, weighted=True).angle_variances()
+    def measure(block: Block) -> tuple[np.ndarray, np.ndarray, np.ndarray | float]:
+        noise, residual = angle_variances(model, block)
         # Few counts can leave almost no residuals, so counting noise is the floor.
         variances = np.maximum(noise, residual)
-        return variances, np.median(variances / np.maximum(noise, 1e-300), axis=1), block_deviances(block)
+        dispersions = np.median(variances / np.maximum(noise, 1e-300), axis=1)
+        return variances, dispersions, block_deviances(block) if with_deviances else np.nan
 
     variances, (dispersions, deviances) = np.empty(model.memberships.shape), np.empty((2, counts.shape[0]))
     for places, found in map_blocks(measure, model, counts, threads):

@@ -10,7 +10,7 @@ from ..counts import Counts
 from ..model import TopicModel
 from ..simulate.drawing import draw_counts
 from ._arguments import indicator
-from .posterior import Posterior, draw_memberships
+from .posterior import draw_memberships, root_factors
 from .sample_blocks import Block, map_blocks, model_rows
 
 
@@ -35,7 +35,7 @@ class Replicator:
         self.memberships, self.factors = np.empty((n, k)), np.empty((n, k, k))
 
         def posterior(block: Block) -> tuple[np.ndarray, np.ndarray]:
-            return block.mixture.memberships, Posterior(model, block, weighted=False).root_factors()
+            return block.mixture.memberships, root_factors(model, block)
 
         for places, found in map_blocks(posterior, model, checked, threads):
             self.memberships[places], self.factors[places] = found
@@ -69,17 +69,15 @@ class Replicator:
         gammas = (rng.gamma(each, size=(n, *each.shape)) for _, each in view.batches)
         batches = [(own, each / each.sum(axis=2, keepdims=True)) for own, each in zip(places, gammas, strict=True)]
         order = np.argsort(np.concatenate(places))
-        chances = None
         if sparse.issparse(view.observed):
             parts = [
                 [draw_counts(rng, depths[at, own], memberships[at, own], topics[at]) for own, topics in batches]
                 for at in range(n)
             ]
-            counts = [sparse.vstack(table, format="csr")[order] for table in parts]
-        else:
-            chances = np.hstack([memberships[:, own] @ topics for own, topics in batches])[:, order].clip(max=1)
-            counts = rng.multinomial(depths, chances)
-        return Tables(counts, chances, view.frequencies, self.model, self.rows)
+            matrices = [sparse.vstack(table, format="csr")[order] for table in parts]
+            return Tables(matrices, None, view.frequencies, self.model, self.rows)
+        chances = np.hstack([memberships[:, own] @ topics for own, topics in batches])[:, order].clip(max=1)
+        return Tables(rng.multinomial(depths, chances), chances, view.frequencies, self.model, self.rows)
 
     def _depths(self, n: int, rng: np.random.Generator) -> np.ndarray:
         observed = self.checked.depths

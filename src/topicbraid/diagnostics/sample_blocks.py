@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
@@ -25,13 +24,6 @@ class Block:
 
     matrix: sparse.csr_array
     mixture: Mixture  # its places are the samples' positions in the counts
-
-    @cached_property
-    def probabilities(self) -> np.ndarray:
-        """The model's probability at each stored value."""
-        from ..fitting.inference import probabilities
-
-        return probabilities(self.matrix, self.mixture.memberships, self.mixture.topics)
 
     def sums(self, values: np.ndarray) -> np.ndarray:
         """Each sample's sum of one value for each of its stored counts."""
