@@ -9,16 +9,8 @@ from topicbraid.results import Results
 def test_a_runs_figures_are_legible_and_leave_matplotlib_as_it_was(analysis, legible):
     before = dict(matplotlib.rcParams)
     figures = tb.plot.standard_figures(analysis)
-    assert set(tb.plot.__all__) - set(figures) <= {
-        "embedding",
-        "figure_bytes",
-        "path_colours",
-        "standard_figures",
-        "markers",
-        "transitions",
-        "checks_by_k",
-        "check_distributions",
-    }
+    assert set(tb.plot.__all__) - set(figures) == {"embedding", "figure_bytes", "path_colours", "standard_figures"}
+    assert {"replication", "groups_2"} <= set(figures)
     for figure in figures.values():
         texts = legible(figure)
         assert "Simulated data" in texts

@@ -78,7 +78,8 @@ def alignment(
         table = replication_table(source, replication) if colour_by == "replication" else aligned.scored_topics
         if table is None:
             raise InputError("To colour by replication, pass replication=, the table from topicbraid.replication.")
-        scores = nodes["topic"].map(table.set_index("topic")[colour_by]).astype(float)
+        keys = [name for name in ("model", "topic") if name in table]
+        scores = nodes[keys].merge(table, how="left", on=keys)[colour_by].astype(float)
         scale = score_scale(colour_by, table)
         colours = scale.to_rgba(scores.to_numpy())
 

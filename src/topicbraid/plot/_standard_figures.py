@@ -110,9 +110,12 @@ def _grouping(results: Results, samples: pd.DataFrame) -> pd.Series | None:
     subject, time = results.settings.get("subject"), results.settings.get("time")
     columns = [samples[name] for name in [*(results.settings.get("groups") or ()), subject] if name]
     column = next((column for column in columns if 1 < column.nunique() <= MOST_GROUPS), None)
-    if column is None or subject is None or time is None or samples[time].isna().all():
+    if column is None or subject is None or time is None:
         return column
-    times = read_clock(samples[time], samples[subject]).times
+    try:
+        times = read_clock(samples[time], samples[subject]).times
+    except InputError:
+        return column  # the time series gives the warning
     if not are_periods(column, times, shown_levels(samples[subject])[0]):
         return column
     starts = pd.Series(times, samples.index).groupby(column, observed=True).min().sort_values()

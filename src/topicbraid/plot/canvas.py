@@ -194,6 +194,5 @@ def label_columns(
     for at in spaced(centres, [0.11] * len(lines)):
         offset = (0, 0.05 + gap if above else -0.06 - gap)
         write(ax, x[at], int(above), lines[at], ax.get_xaxis_transform(), offset, rotation=0 if level else 90, **style)
-    return 0.1 + (
-        LINE * max((line.count("\n") + 1 for line in lines), default=0) if level else widest(lines, style["size"])
-    )
+    n_lines = max((line.count("\n") + 1 for line in lines), default=0)
+    return 0.1 + (LINE * n_lines if level else widest(lines, style["size"]))

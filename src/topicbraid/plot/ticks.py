@@ -1,13 +1,15 @@
-"""Ticks and titles for an axis. They are fixed when set, which spares matplotlib finding them at every drawing."""
+"""Ticks and titles for an axis. They are fixed when set, which spares matplotlib placing them at every drawing."""
 
 from collections.abc import Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.ticker import MaxNLocator
+from matplotlib.transforms import ScaledTranslation
 
-from .canvas import AS_TYPED, LINE, SMALL, inches, spaced, widest, write
+from .canvas import AS_TYPED, INK, LINE, SIZE, SMALL, inches, spaced, widest
 
 Ticks: TypeAlias = int | Mapping[Any, str]  # about how many, or their labels by place
 
@@ -20,16 +22,19 @@ def mark_x(ax: Axes, ticks: Ticks, title: str = "", integer: bool = False) -> fl
     kept = [list(marks)[at] for at in spaced(centres, [0 if level else 0.11] * len(marks))]
     ax.set_xticks(kept, [marks[place] for place in kept], rotation=0 if level else 90, **AS_TYPED)
     below = 0.08 + (LINE if level else widest(marks.values(), SMALL))
-    if title:
-        write(ax, 0.5, 0, title, ax.transAxes, (0, -below), ha="center", va="top")
+    _title(ax.xaxis, title, (0.5, 0), (0, -below))
     return below
 
 
 def mark_y(ax: Axes, ticks: Ticks, title: str = "", integer: bool = False) -> None:
     marks = _marks(ticks, *ax.get_ylim(), integer)
     ax.set_yticks(list(marks), list(marks.values()), **AS_TYPED)
-    if title:
-        write(ax, 0, 0.5, title, ax.transAxes, (-0.1 - widest(marks.values(), SMALL), 0), ha="right", rotation=90)
+    _title(ax.yaxis, title, (0, 0.5), (-0.1 - widest(marks.values(), SMALL), 0))
+
+
+def _title(axis: Axis, title: str, place: tuple[float, float], offset: tuple[float, float]) -> None:
+    axis.set_label_text(title, size=SIZE, color=INK, **AS_TYPED)
+    axis.set_label_coords(*place, axis.axes.transAxes + ScaledTranslation(*offset, axis.axes.figure.dpi_scale_trans))
 
 
 def _marks(ticks: Ticks, low: float, high: float, integer: bool) -> dict[float, str]:
