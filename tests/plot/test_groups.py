@@ -42,3 +42,13 @@ def test_many_samples_are_thinned_but_all_count_in_the_box():
     assert figure.axes[0].collections[-1].get_segments()[1][0, 0] == pytest.approx(
         model.memberships.iloc[1::2, 0].median()
     )
+
+
+def test_an_analysis_gives_its_periods_in_order_of_time_and_its_tests(analysis, legible):
+    samples = analysis.models[5].samples
+    alphabetical = samples["treatment"].astype(str).rename("phase")
+    texts = legible(tb.plot.groups(analysis, alphabetical, k=2))
+    assert [text for text in texts if text.endswith("(16)")] == ["before (16)", "antibiotic (16)", "after (16)"]
+    tests = analysis.tables["omnibus"].query("model == 5 and covariate == 'diet' and topic != 'all'")
+    drawn = [text for text in legible(tb.plot.groups(analysis, "diet")) if text.startswith("q =")]
+    assert drawn == [f"q = {q:.2g}" for q in tests["q_value"]]

@@ -54,7 +54,7 @@ def test_bad_arguments_are_refused_before_any_figure_opens(analysis, call, messa
     assert pyplot.get_fignums() == []
 
 
-@pytest.mark.parametrize("plot", ["topics", "structure", "memberships", "timeseries", "groups", "effects"])
+@pytest.mark.parametrize("plot", ["topics", "structure", "memberships", "timeseries", "groups", "effects", "markers"])
 def test_plots_made_in_python_keep_the_runs_labels(analysis, plot, legible):
     labels = analysis.topics.query("model == 5")["label"]
     texts = " ".join(legible(getattr(tb.plot, plot)(analysis))).replace("\n", " ").replace("  ", " ")

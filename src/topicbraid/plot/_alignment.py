@@ -16,7 +16,7 @@ from .canvas import LINE, SMALL, shown, widest, write
 from .colours import colour_scale, path_colours, score_scale
 from .result_tables import replication_table
 from .sankey_layout import sankey_layout
-from .styling import Names, Source, alignment_of, find_model, given_names, model_title, rule_labels
+from .styling import Names, Source, alignment_of, find_model, given_names, model_title, name_beside, rule_labels
 
 COLOURINGS = {
     "path": "path.",
@@ -99,7 +99,7 @@ def alignment(
             text += " Grey: not tested."
         if examined is not None and len(models) > 1:
             text += " Bold: the model examined."
-        canvas.caption(ax, text, below)
+        canvas.caption(ax, text, below, 4.5)
         if colour_by != "path":
             colour_scale(ax, scale, colour_by.capitalize())
     return ax
@@ -107,7 +107,7 @@ def alignment(
 
 def _with_texts(nodes: pd.DataFrame, names: dict[str, str], numbered: bool) -> pd.DataFrame:
     """Add the ``number`` inside each rectangle, and the ``label`` beside it."""
-    ids, label = nodes["topic"].map(shown), nodes["topic"].map(lambda topic: shown(names.get(topic, "")))
+    ids, label = nodes["topic"].map(shown), nodes["topic"].map(lambda topic: name_beside(topic, names))
     if not numbered:
         return nodes.assign(label=label, number="")
     label = label.where(nodes["column"] < nodes["column"].max(), (ids + "  " + label).str.rstrip())

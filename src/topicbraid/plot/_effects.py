@@ -50,7 +50,7 @@ def effects(source: Results | pd.DataFrame, *, k: int | str | None = None, names
     contrasts = [_contrasts(rows) for _, rows in panels]
     indent = max(map(widest, contrasts)) * SMALL / canvas.SIZE + 0.15
     if not any(map(any, contrasts)):
-        styles = {topic: replace(style, label=style.label.replace("\n", "  ")) for topic, style in styles.items()}
+        styles = {topic: replace(style, label=style.one_line) for topic, style in styles.items()}
     labels = widest([style.label for style in styles.values()]) + indent
     width, top = np.clip(canvas.PAGE - labels - 2.25, 1.6, 3.4), 0.0
     with canvas.sheet() as figure:

@@ -14,7 +14,7 @@ from ..labels import as_labels, positions
 from ..results import Results
 from ..scverse import USUAL_BASES, basis_keys, embeddings
 from . import canvas
-from .canvas import LINE, write
+from .canvas import write
 from .colours import FRACTION_MAP, colour_scale
 from .styling import Names, Source, styled_model
 
@@ -68,7 +68,7 @@ def embedding(
 
     per_row = canvas.per_row(values.shape[1], 4 if values.shape[1] <= 16 else 6)
     titles = [canvas.wrapped(label, max(width, 1) - 0.15) for label in styled.labels()]
-    above = LINE * max(title.count("\n") + 1 for title in titles) + 0.1
+    above = canvas.tallest(titles) + 0.1
     with canvas.sheet() as figure:
         for topic, title in enumerate(titles):
             row, column = divmod(topic, per_row)

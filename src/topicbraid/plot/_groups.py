@@ -15,6 +15,7 @@ from ..results import Results
 from . import canvas
 from .canvas import INK, LINE, MUTED, RULE, SMALL, WASH, shown, widest, write
 from .grouping import crossed_levels, usable_rows
+from .periods import grouping_columns
 from .result_tables import text_column
 from .styling import Names, Source, setting, study_groups, styled_model
 from .ticks import mark_x
@@ -59,7 +60,7 @@ def groups(
     """
     styled = styled_model(source, k, names)
     model = styled.model
-    compared = columns(model.samples, study_groups(source)[:1] if by is None else by, "by")
+    compared = grouping_columns(source, model.samples, study_groups(source)[:1] if by is None else by)
     if not compared:
         raise InputError("This plot needs by=, a metadata column or a Series indexed by sample.")
     # The analysis's test applies only to one of its own columns, with its own subjects.
@@ -88,10 +89,11 @@ def groups(
 
     labels = [f"{title} ({size:,})" for title, size in zip(titles, sizes, strict=True)]
     room = canvas.PAGE - widest(labels, SMALL) - 0.1 + GAP
-    per_row = canvas.per_row(model.k, max(1, int(room / (0.95 + GAP))))
+    narrowest = np.clip(widest(" ".join(styled.labels()).split()) - GAP / 2, 0.95, 1.8)
+    per_row = canvas.per_row(model.k, max(1, int(room / (narrowest + GAP))))
     width, height = min(2.2, room / per_row - GAP), (y[-1] + 1) * np.clip(1.6 / len(y), 0.17, 0.42)
-    headings = ["\n".join(canvas.wrapped(line, width) for line in label.split("\n")) for label in styled.labels("\n")]
-    above = LINE * (max(heading.count("\n") for heading in headings) + 1 + bool(tests))
+    headings = styled.stacked_labels(width)
+    above = canvas.tallest(headings) + (LINE if tests else 0)
     with canvas.sheet() as figure:
         for at, topic in enumerate(model.memberships.columns):
             row, column = divmod(at, per_row)

@@ -75,10 +75,9 @@ def markers(
     per_row = canvas.per_row(len(by_topic), max(1, int(canvas.PAGE / (0.8 + named))))
     width, height = min(2.6, (canvas.PAGE - 0.15) / per_row - named), max(1.15, n * LINE)
     styles = {
-        topic: replace(one, label=canvas.wrapped(one.label.replace("\n", "  "), (width + named) / 1.3))
-        for topic, one in styles.items()
+        topic: replace(one, label=canvas.wrapped(one.one_line, (width + named) / 1.3)) for topic, one in styles.items()
     }
-    above = LINE * max(style.label.count("\n") + 1 for style in styles.values())
+    above = canvas.tallest(style.label for style in styles.values())
     with canvas.sheet() as figure:
         for at, (name, rows) in enumerate(by_topic.items()):
             row, column = divmod(at, per_row)

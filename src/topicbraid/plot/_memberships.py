@@ -5,10 +5,11 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 
 from .._errors import InputError, examples
-from ..diagnostics._arguments import Columns, columns
+from ..diagnostics._arguments import Columns
 from . import canvas
 from .canvas import INK, MUTED, RULE, SMALL, shown, widest, write
 from .grouping import crossed_levels
+from .periods import grouping_columns
 from .styling import Names, Source, styled_model, threshold_of
 from .ticks import mark_x
 
@@ -46,7 +47,7 @@ def memberships(
     Axes
     """
     styled, threshold = styled_model(source, k, names), threshold_of(source, threshold)
-    values, grouping = styled.model.memberships.to_numpy(), columns(styled.model.samples, by, "by")
+    values, grouping = styled.model.memberships.to_numpy(), grouping_columns(source, styled.model.samples, by)
     groups, titles = crossed_levels(grouping, len(values))
     if len(titles) > MOST_GROUPS:
         found = examples(column.name for column in grouping)
@@ -65,9 +66,10 @@ def memberships(
         for base, rows in zip(bases, heights, strict=True)
         for left, row in zip(lefts, rows, strict=True)
     ]
-    room = canvas.PAGE - widest(styled.labels("\n")) - 0.1
+    room = canvas.PAGE - widest(styled.stacked_labels()) - 0.1
     width = np.clip(room, 0.7 * len(sizes), 2 * len(sizes)) if grouping else np.clip(room - 1.7, 2.5, 4.2)
-    with canvas.one_panel(ax, width, len(bases) * np.clip(3.6 / len(bases), 0.3, 0.7)) as ax:
+    lane = np.clip(3.6 / len(bases), max(0.3, canvas.tallest(styled.stacked_labels())), 0.7)
+    with canvas.one_panel(ax, width, len(bases) * lane) as ax:
         ax.set(xlim=(0, lefts[-1] + 1), ylim=(len(bases), 0))
         canvas.hide_axis(ax, "left")
         starts = np.tile(lefts, len(bases))
@@ -75,7 +77,7 @@ def memberships(
         colours = np.repeat(styled.colours, len(lefts))
         ax.add_collection(PolyCollection(outlines, facecolors=colours, linewidths=0), autolim=False)
         ax.vlines(lefts + threshold, 0, len(bases), colors=INK, linewidths=0.8, linestyles=canvas.DASHED)
-        for base, label in zip(bases, styled.labels("\n"), strict=True):
+        for base, label in zip(bases, styled.stacked_labels(), strict=True):
             write(ax, 0, base - 0.4, label, ax.transData, (-0.08, 0), ha="right")
         if grouping:
             ax.spines["bottom"].set_visible(False)

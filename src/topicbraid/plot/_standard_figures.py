@@ -9,7 +9,6 @@ from matplotlib.figure import Figure
 
 from .._errors import InputError, warn
 from ..columns.kinds import is_quantity
-from ..columns.times import read_clock
 from ..results import Results
 from . import canvas
 from ._alignment import alignment
@@ -29,8 +28,6 @@ from ._timeseries import timeseries
 from ._topics import topics
 from ._transitions import transitions
 from .fonts import warn_of_missing_glyphs
-from .grouping import shown_levels
-from .periods import are_periods
 from .result_tables import text_column
 from .styling import find_model, study_groups
 
@@ -105,18 +102,7 @@ def _are_levels(column: pd.Series) -> bool:
     return 1 < column.nunique() <= MOST_GROUPS and not is_quantity(column)
 
 
-def _grouping(results: Results, samples: pd.DataFrame) -> pd.Series | None:
-    """The first group that has few enough values, or else the subjects. Periods are put in order of time."""
-    subject, time = results.settings.get("subject"), results.settings.get("time")
-    columns = [samples[name] for name in [*(results.settings.get("groups") or ()), subject] if name]
-    column = next((column for column in columns if 1 < column.nunique() <= MOST_GROUPS), None)
-    if column is None or subject is None or time is None:
-        return column
-    try:
-        times = read_clock(samples[time], samples[subject]).times
-    except InputError:
-        return column  # the time series gives the warning
-    if not are_periods(column, times, shown_levels(samples[subject])[0]):
-        return column
-    starts = pd.Series(times, samples.index).groupby(column, observed=True).min().sort_values()
-    return column.astype(object).astype(pd.CategoricalDtype(list(starts.index), ordered=True))
+def _grouping(results: Results, samples: pd.DataFrame) -> str | None:
+    """The first group that has few enough values, or else the subjects."""
+    names = [*(results.settings.get("groups") or ()), results.settings.get("subject")]
+    return next((name for name in names if name and 1 < samples[name].nunique() <= MOST_GROUPS), None)

@@ -7,11 +7,12 @@ from matplotlib.patches import Polygon
 
 from .._errors import InputError
 from ..columns.times import read_clock
-from ..diagnostics._arguments import Columns, columns
+from ..diagnostics._arguments import Columns
 from ..labels import sample_column
 from . import canvas
 from .canvas import LINE, MUTED, shown, widest
 from .grouping import crossed_levels, shown_levels
+from .periods import grouping_columns
 from .styling import Names, Source, setting, styled_model
 from .ticks import mark_y
 
@@ -53,7 +54,7 @@ def structure(
     """
     styled = styled_model(source, k, names)
     samples, values = styled.model.samples, styled.model.memberships.to_numpy()
-    grouping = columns(samples, by, "by")
+    grouping = grouping_columns(source, samples, by)
     groups, titles = crossed_levels(grouping, len(values))
     named = " and ".join(shown(column.name) for column in grouping)
     if len(titles) > MOST_GROUPS:

@@ -39,7 +39,7 @@ def transitions(source: Results | pd.DataFrame, *, names: Names = None) -> Figur
     panels = table.groupby(group.where(by == "", by + ": " + group), sort=False)
     if len(panels) > MOST_PANELS:
         raise InputError(f"The table has {len(panels):,} groups, and at most {MOST_PANELS} fit. Pass some of its rows.")
-    topics, labels = list(styles), [style.label.replace("\n", "  ") for style in styles.values()]
+    topics, labels = list(styles), [style.one_line for style in styles.values()]
     ids, room = [shown(topic) for topic in topics], canvas.PAGE - widest(labels) - 0.3
     cell = np.clip(
         room / min(len(panels), 3) / (len(topics) + 1.5), 0.23 if len(topics) <= MOST_NUMBERED else 0.15, 0.45

@@ -162,13 +162,20 @@ def shown(value: object, longest: int = LONGEST_TEXT) -> str:
 
 def wrapped(text: str, width: float, size: float = SIZE) -> str:
     """Break a text into lines of about this many inches."""
-    return textwrap.fill(text, max(8, int(0.97 * len(text) * width / (widest([text], size) or 1))))
+    letters = max(8, int(0.97 * len(text) * width / (widest([text], size) or 1)))
+    # A word is broken only if it is far too long.
+    return textwrap.fill(text, letters, break_long_words=widest(text.split(), size) > 1.2 * width)
 
 
 def widest(texts: Iterable[str], size: float = SIZE) -> float:
     """The width of the longest line, in inches."""
     lines = [line for text in texts for line in text.splitlines()]
     return max((sum(map(advance, line)) for line in lines), default=0) * size / 72
+
+
+def tallest(texts: Iterable[str]) -> float:
+    """The height of the text with the most lines, in inches."""
+    return LINE * max((text.count("\n") + 1 for text in texts), default=0)
 
 
 def spaced(centres: Iterable[float], widths: Iterable[float]) -> list[int]:
@@ -194,5 +201,4 @@ def label_columns(
     for at in spaced(centres, [0.11] * len(lines)):
         offset = (0, 0.05 + gap if above else -0.06 - gap)
         write(ax, x[at], int(above), lines[at], ax.get_xaxis_transform(), offset, rotation=0 if level else 90, **style)
-    n_lines = max((line.count("\n") + 1 for line in lines), default=0)
-    return 0.1 + (LINE * n_lines if level else widest(lines, style["size"]))
+    return 0.1 + (tallest(lines) if level else widest(lines, style["size"]))

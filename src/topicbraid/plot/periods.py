@@ -8,9 +8,11 @@ import numpy as np
 import pandas as pd
 
 from .._errors import InputError, examples
-from ..columns.times import Clock
+from ..columns.times import Clock, read_clock
+from ..diagnostics._arguments import Columns, columns
 from .canvas import shown
 from .grouping import MISSING, shown_levels
+from .styling import Source, setting
 
 MOST_PERIODS = 12
 NO_PERIODS = pd.DataFrame({"label": [], "start": [], "end": [], "shaded": np.array([], bool)})
@@ -101,3 +103,21 @@ def typical_periods(runs: pd.DataFrame) -> pd.DataFrame:
     return runs.groupby(runs.groupby("subject").cumcount()).agg(
         label=("label", "first"), start=("start", "median"), end=("end", "median"), shaded=("treated", "first")
     )
+
+
+def grouping_columns(source: Source, samples: pd.DataFrame, by: Columns) -> list[pd.Series]:
+    """The columns that ``by`` names. Where one marks an analysis's periods, its levels are put in order of time."""
+    found, time, subject = columns(samples, by, "by"), setting(source, "time", None), setting(source, "subject", None)
+    if not found or time is None or subject is None:
+        return found
+    try:
+        times = read_clock(samples[time], samples[subject]).times
+    except InputError:
+        return found  # the time series gives the warning
+    for at, column in enumerate(found):
+        if not getattr(column.dtype, "ordered", False) and are_periods(
+            column, times, shown_levels(samples[subject])[0]
+        ):
+            starts = pd.Series(times, samples.index).groupby(column, observed=True).min().sort_values()
+            found[at] = column.astype(object).astype(pd.CategoricalDtype(list(starts.index), ordered=True))
+    return found

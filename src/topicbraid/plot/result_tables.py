@@ -15,8 +15,12 @@ from .styling import Names, given_names, styled_model
 
 @dataclass(frozen=True)
 class TopicStyle:
-    label: str  # the ID, and on a second line any name
+    label: str  # the ID, over any name
     colour: str
+
+    @property
+    def one_line(self) -> str:
+        return self.label.replace("\n", "  ", 1).replace("\n", " ")
 
 
 def result_table(
@@ -44,7 +48,7 @@ def topic_styles(source: Results | pd.DataFrame, topics: Iterable[str], k: Any, 
     """Every topic of an analysis's model or, for a table, which knows no paths, these topics in one colour."""
     if isinstance(source, Results):
         styled = styled_model(source, k, names)
-        styles = map(TopicStyle, styled.labels("\n"), styled.colours)
+        styles = map(TopicStyle, styled.stacked_labels(), styled.colours)
         return dict(zip(styled.model.memberships.columns, styles, strict=True))
     given = given_names(source, names)
     return {topic: TopicStyle(f"{shown(topic)}\n{shown(given.get(topic, ''))}".strip(), PALETTE[0]) for topic in topics}

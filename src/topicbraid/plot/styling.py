@@ -15,7 +15,7 @@ from ..diagnostics.topic_labels import topic_labels
 from ..limits import check_threshold
 from ..model import Ensemble, TopicModel
 from ..results import Results
-from .canvas import shown
+from .canvas import shown, wrapped
 from .colours import path_colours
 
 Source: TypeAlias = Results | Alignment | Ensemble | TopicModel
@@ -40,8 +40,12 @@ class Styled:
             for at, colour in enumerate(self.colours)
         ]
 
-    def labels(self, between: str = "  ") -> list[str]:
-        return [f"{topic}{between}{name}" if name else topic for topic, name in zip(self.ids, self.names, strict=True)]
+    def labels(self) -> list[str]:
+        return [f"{topic}  {name}".rstrip() for topic, name in zip(self.ids, self.names, strict=True)]
+
+    def stacked_labels(self, width: float = 1.6) -> list[str]:
+        """Each ID over its name, which is wrapped at about this many inches."""
+        return [f"{topic}\n{wrapped(name, width)}".rstrip() for topic, name in zip(self.ids, self.names, strict=True)]
 
 
 def alignment_of(source: Source) -> Alignment:
@@ -60,6 +64,11 @@ def given_names(source: object, names: Names) -> dict[str, str]:
     return (source.names if isinstance(source, Results) else {}) | dict({} if names is None else names)
 
 
+def name_beside(topic: str, names: Mapping[str, str]) -> str:
+    """A label that is made unique by its topic's ID need not repeat the ID that it stands beside."""
+    return shown(str(names.get(topic, "")).removesuffix(f" ({topic})"))
+
+
 def styled_models(source: Source, names: Names, ks: Iterable[Any] | None = None) -> list[Styled]:
     """The models that ``ks`` lists by name or by K, and by default all. An analysis's labels stand in for names."""
     given, alignment = given_names(source, names), alignment_of(source)
@@ -68,7 +77,7 @@ def styled_models(source: Source, names: Names, ks: Iterable[Any] | None = None)
     for name in alignment.models if ks is None else [find_model(alignment, k) for k in ks]:
         model, topics = alignment.models[name], alignment.topics[alignment.topics["model"].isin([name])]
         texts = (rule_labels(source, model) if isinstance(source, Results) else {}) | given
-        ids, display = [shown(t) for t in topics["topic"]], [shown(texts.get(t, "")) for t in topics["topic"]]
+        ids, display = [shown(t) for t in topics["topic"]], [name_beside(t, texts) for t in topics["topic"]]
         styled.append(Styled(name, model, ids, display, [colours[path] for path in topics["path"]]))
     return styled
 

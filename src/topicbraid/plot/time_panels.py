@@ -10,7 +10,7 @@ from matplotlib.path import Path
 from scipy.special import stdtrit
 
 from . import canvas
-from .canvas import LINE, MUTED, RULE, SMALL, shown, widest, write
+from .canvas import MUTED, RULE, SMALL, shown, widest, write
 from .styling import Styled
 from .time_axis import draw_periods, draw_time_axis
 from .time_course import FEWEST_SUBJECTS, OWN_TIMES, Panel, TimeCourse, binned
@@ -25,9 +25,11 @@ def draw_course(styled: Styled, course: TimeCourse, bounds: np.ndarray | None) -
     """``bounds`` holds the low and the high end of each membership's interval."""
     panels, k = course.panels, styled.model.k
     per_row = canvas.per_row(len(panels), PER_ROW)
-    room = canvas.PAGE - widest(styled.labels("\n")) - 0.25
+    room = canvas.PAGE - widest(styled.stacked_labels()) - 0.25
     width = max(1.15, (room + GAP) / per_row - GAP)
-    height = k * np.clip((3.6 if len(panels) <= PER_ROW else 2.2) / k, 0.33, 0.75)
+    height = k * np.clip(
+        (3.6 if len(panels) <= PER_ROW else 2.2) / k, max(0.33, canvas.tallest(styled.stacked_labels())), 0.75
+    )
     (first, last), top, notes = course.span, 0.0, ["Each lane is a topic's membership, from 0 to 1."]
     margin = 0.02 * (last - first) or 0.5
     with canvas.sheet() as figure:
@@ -51,7 +53,7 @@ def draw_course(styled: Styled, course: TimeCourse, bounds: np.ndarray | None) -
             middle = (0.5 * (len(row) * (width + GAP) - GAP), -below)
             write(axes[0], 0, 0, shown(course.clock.title), axes[0].transAxes, middle, ha="center", va="top")
             if start:
-                canvas.lower(axes, above + LINE * max(title.count("\n") + 1 for title in titles))
+                canvas.lower(axes, above + canvas.tallest(titles))
             top = -axes[0].get_position().y0 + below + 0.35
         text = " ".join(dict.fromkeys([*notes, *_sizes(panels), *course.notes]))
         canvas.caption(axes[0], text, below + 0.25, per_row * width)
@@ -60,7 +62,7 @@ def draw_course(styled: Styled, course: TimeCourse, bounds: np.ndarray | None) -
 
 def _title(panel: Panel, width: float) -> str:
     parts = [*panel.title.split(", "), f"{len(np.unique(panel.subjects)):,} subjects" if panel.pooled else ""]
-    return "\n".join(canvas.wrapped(part, (width + GAP / 2) / 1.12) for part in parts if part)
+    return "\n".join(canvas.wrapped(part, width / 1.15) for part in parts if part)
 
 
 def _sizes(panels: list[Panel]) -> list[str]:
@@ -77,7 +79,7 @@ def _sizes(panels: list[Panel]) -> list[str]:
 
 
 def _name_lanes(ax: Axes, styled: Styled) -> None:
-    for lane, label in enumerate(styled.labels("\n")):
+    for lane, label in enumerate(styled.stacked_labels()):
         write(ax, 0, lane + 1 - FILLED / 2, label, ax.get_yaxis_transform(), (-0.2, 0), ha="right")
     for y, text in (1, "0"), (1 - FILLED, "1"):
         write(ax, 0, y, text, ax.get_yaxis_transform(), (-0.07, 0), ha="right", size=SMALL, color=MUTED)
@@ -113,8 +115,8 @@ def _draw_subject(ax: Axes, panel: Panel, times: np.ndarray, bounds: np.ndarray 
     low, high = bounds[:, panel.rows[times.argsort()]]
     if np.isnan(low).all():
         return []
-    _band(ax, x, np.where(np.isnan(low), y, low), np.where(np.isnan(high), y, high), styled.colours, 0.75)
-    return ["Dark band: a single sample's interval, which can be thinner than the line."]
+    _band(ax, x, np.where(np.isnan(low), y, low), np.where(np.isnan(high), y, high), styled.colours, 0.55)
+    return ["Dark band: each sample's interval."]
 
 
 def _draw_subjects(ax: Axes, panel: Panel, times: np.ndarray, styled: Styled) -> list[str]:
