@@ -48,7 +48,7 @@ def test_the_mean_counts_each_subject_once_and_has_a_t_interval():
 def test_both_antibiotic_courses_are_shaded_in_a_plain_run(study, legible):
     counts = study("antibiotics")
     analysis = tb.analyze(counts, [5], choose_k=False, subject="subject", time="time", groups=["condition"], threads=1)
-    figure = tb.plot.standard_figures(analysis)["timeseries"]
+    figure = tb.plot.timeseries(analysis)
     assert legible(figure).count("2nd Cp") == 3
     for ax, (_, own) in zip(figure.axes, counts.obs.groupby("subject", observed=True), strict=True):
         spans = own.groupby("condition", observed=True)["time"].agg(["min", "max"])
