@@ -20,7 +20,7 @@ def test_shallow_samples_are_in_no_test(small_study):
         assert_allclose(table[column], test(kept, "arm", subject="subject")[column], rtol=1e-5)
     steps = tb.transitions(model, "subject", "day")
     assert steps["n"].sum() == 44 - 12 and set(steps["n_shallow"]) == {3}
-    assert "3 of the samples" in tb.markers(model, counts).attrs["notes"][0]
+    assert "shallow samples (3)" in tb.markers(model, counts).attrs["notes"][0]
 
 
 @pytest.mark.parametrize("test", [tb.associate, tb.omnibus])

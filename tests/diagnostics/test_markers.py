@@ -63,9 +63,10 @@ def test_a_gene_of_three_counts_or_four_cells_does_not_lead():
     counts[["398", "399"]] = 0
     counts.loc[purest[:3], "398"], counts.loc[purest, "399"] = 1, 500
     rows = tb.markers(truth, counts).query("topic == 'k3_t1'").set_index("feature")
-    assert set(rows.index[:30]) == set(counts.columns[is_marker[0]])
+    assert set(rows.index[:30]) == set(rows.index[rows["marker"]]) == set(counts.columns[is_marker[0]])
     assert rows["log2_fold_change"]["398"] < rows["log2_fold_change"][:30].min()
     assert rows["few_samples"]["399"] and rows["support"]["399"] == pytest.approx(4, abs=0.01)
+    assert rows["p_value"]["399"] > 0.001
 
 
 def test_memberships_alone_and_counts_on_disk_in_pieces_give_the_same(tmp_path, monkeypatch):

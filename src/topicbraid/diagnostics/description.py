@@ -117,10 +117,10 @@ def _effect(rows: list[Row], overall: list[Row]) -> str:
     tested = [row for row in rows if np.isfinite(row["q_value"])]
     if clear := [row for row in tested if row["q_value"] < Q_VALUE]:
         row = max(clear, key=lambda row: abs(row["effect"]))
-        return f"Its membership averages {_change(row)} (q = {row['q_value']:.1g}), {_basis(row)}."
+        return f"Its membership averages {_change(row)} (q = {row['q_value']:.2g}), {_basis(row)}."
     if differing := [row for row in overall if row["q_value"] < Q_VALUE]:
         test = min(differing, key=lambda row: row["q_value"])
-        text = f"It differs by {name}{_stratum(test)} in the overall test (q = {test['q_value']:.1g}), {_basis(test)}"
+        text = f"It differs by {name}{_stratum(test)} in the overall test (q = {test['q_value']:.2g}), {_basis(test)}"
         if same := [row for row in tested if row["stratum"] == test["stratum"]]:
             nearest = min(same, key=lambda row: row["p_value"])
             text += f". No single difference in the mean is clear; the nearest is {_change(nearest)}"
@@ -154,8 +154,8 @@ def _stratum(row: Row) -> str:
 
 
 def _basis(row: Row) -> str:
-    """Such as "compared within 12 subjects" or "compared between 9 and 128 subjects"."""
+    """Such as "within 12 subjects" or "between subjects (9 against 128)"."""
     how, units = row["comparison"].split()
     if how == "between" and row.get("level"):
-        return f"compared between {row['n_level']:,} and {row['n_reference']:,} {units}"
-    return f"compared {how} {row['n_subjects'] if units == 'subjects' else row['n_samples']:,} {units}"
+        return f"between {units} ({row['n_level']:,} against {row['n_reference']:,})"
+    return f"{how} {row['n_subjects'] if units == 'subjects' else row['n_samples']:,} {units}"

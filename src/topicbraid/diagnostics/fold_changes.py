@@ -109,7 +109,9 @@ def _pair_up(fits: Regressions, against: str | int, shares: np.ndarray, n_subjec
         excess = weights.max(axis=1)[:, None, None] / np.maximum(own, rival) - 1
         leak = -np.log(np.maximum(1 - LEAK * excess, 1e-300))
     other, rises = np.broadcast_to(other, rival.shape), own > rival
-    variances = own_variance - 2 * covariance + rival_variance
+    # Of the estimates of the covariance, take the one that is least sure of the difference between the cube roots.
+    ratio = (own / rival) ** (1 / ROOT)
+    variances = ratio * own_variance - 2 * covariance + rival_variance / ratio
     largest = variances.argmax(axis=0)[None]
     mine, theirs, covariance = (
         np.take_along_axis(each, largest, axis=0)[0] for each in (own_variance, rival_variance, covariance)

@@ -60,7 +60,7 @@ def markers(
     DataFrame
         A row for each topic and feature, with a topic's best markers first: ``topic``, ``feature``, ``label``,
         ``log2_fold_change`` (shrunk), ``low``, ``high``, ``p_value``, ``q_value``,
-        ``against``, ``weight``, ``support`` (the effective number of samples behind the weight) and
+        ``marker`` (above every rival, with q below 0.05, and not from a few samples),        ``against``, ``weight``, ``support`` (the effective number of samples behind the weight) and
         ``few_samples``. ``attrs["notes"]`` says which samples were left out.
     """
     from .marker_regression import regress
@@ -104,8 +104,8 @@ def _samples(
     rows = np.flatnonzero(usable & (depths > 0))
     if len(rows) < 2:
         raise InputError(f"Markers need two samples that have counts and a subject, and there are {len(rows)}.")
-    reasons = {"n_shallow": "that are shallow", "n_missing": "with no subject"}
-    notes = [f"Markers leave out {n:,} of the samples, {reasons[kind]}." for kind, n in left_out.items() if n]
+    reasons = {"n_shallow": "shallow samples", "n_missing": "samples with no subject"}
+    notes = [f"Markers leave out the {reasons[kind]} ({n:,})." for kind, n in left_out.items() if n]
     if most is not None:
         check_whole("max_samples", most, 2)
         check_whole("rng", rng, 0)
@@ -134,7 +134,8 @@ def _table(
         q_value[family] = q_values(found.p_value[family])
     few = is_few(found.support, sizes[topic])
     is_marker = (q_value < Q_VALUE) & found.is_above & ~few
-    order = np.lexsort((-found.low, ~is_marker, topic))
+    strength = found.estimate * -np.log(np.maximum(found.p_value, 1e-300))
+    order = np.lexsort((-strength, ~is_marker, topic))
     table = {
         "topic": topics[topic],
         "feature": model.features.index.to_numpy()[feature],
@@ -144,6 +145,7 @@ def _table(
         "high": found.high,
         "p_value": found.p_value,
         "q_value": q_value,
+        "marker": is_marker,
         "against": np.full(len(order), "rest", object) if against == "rest" else topics[found.other],
         "weight": found.weight,
         "support": found.support,

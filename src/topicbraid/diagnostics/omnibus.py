@@ -20,7 +20,7 @@ from .comparison import (
     read_comparison,
 )
 from .multiplicity import q_values
-from .regression import Adjustment, terms
+from .regression import Adjustment
 
 COLUMNS = [
     *("topic", "covariate", "stratified_by", "stratum", "explained", "p_value", "q_value", "n_levels", "n_samples"),
@@ -174,7 +174,7 @@ def _average(
     else:
         adjustment = Adjustment(confounders, np.ones(len(sizes)), subjects[first])
         blocks = adjustment.intercepts
-    return _Units(responses, adjustment.basis_of(terms(mean(codes))), adjustment, blocks)
+    return _Units(responses, adjustment.basis_of(adjustment.terms(mean(codes))), adjustment, blocks)
 
 
 def _precisions(roots: np.ndarray, means: np.ndarray, units: np.ndarray) -> np.ndarray:

@@ -5,11 +5,11 @@ up to the last step, so one design serves every topic of every model.
 """
 
 from dataclasses import dataclass
-from itertools import product
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from ._arguments import indicator
 
@@ -29,29 +29,40 @@ class Adjustment:
             intercepts = max(factors, key=lambda codes: len(np.unique(codes)), default=np.zeros(len(weights), int))
         self.weights, self.scale = weights, np.sqrt(weights)
         self.intercepts: np.ndarray = pd.factorize(intercepts)[0]
-        self.loadings = self.scale / np.sqrt(np.bincount(self.intercepts, weights))[self.intercepts]
-        self.bases: list[Any] = [indicator(self.intercepts, self.intercepts.max() + 1, self.loadings).T]
-        if others := [terms(values) for values in confounders if values is not intercepts]:
-            self.bases.append(self.basis_of(np.column_stack(others)))
+        self.bases: list[Any] = [_level_basis(self.intercepts, weights)]
+        self.loadings = self.bases[0].data  # each row's one value in that basis
+        if others := [values for values in confounders if values is not intercepts]:
+            self.bases.append(
+                self.basis_of(sparse.hstack([sparse.csr_array(self.terms(each)) for each in others], "csr"))
+            )
 
     def residuals(self, scaled: np.ndarray) -> np.ndarray:
         for basis in self.bases:
             scaled = scaled - basis @ (basis.T @ scaled)
         return scaled
 
-    def basis_of(self, columns: np.ndarray) -> np.ndarray:
-        """An orthonormal basis for what these columns add to the terms."""
-        columns = columns - columns[0]
+    def terms(self, values: np.ndarray) -> Any:
+        """Scaled columns of length 1: one for each quantity, or a sparse one for each level."""
+        if values.dtype.kind != "f":
+            return _level_basis(pd.factorize(values)[0], self.weights)
+        columns = (values - values[0]).reshape(len(values), -1)
         columns = columns / np.maximum(np.abs(columns).max(axis=0), 1e-300) * self.scale[:, None]
-        left = self.residuals(columns / np.maximum(np.linalg.norm(columns, axis=0), 1e-300))
-        variances, directions = np.linalg.eigh(left.T @ left)
-        kept = variances > 1e-11
-        return left @ (directions[:, kept] / np.sqrt(variances[kept]))
+        return columns / np.maximum(np.linalg.norm(columns, axis=0), 1e-300)
+
+    def basis_of(self, terms: Any) -> np.ndarray:
+        """An orthonormal basis for what these terms add to the others."""
+        overlaps = [_dense(basis.T @ terms) for basis in self.bases]
+        variances, directions = np.linalg.eigh(_dense(terms.T @ terms) - sum(each.T @ each for each in overlaps))
+        kept = variances > 1e-10
+        return self.residuals(terms @ (directions[:, kept] / np.sqrt(variances[kept])))
 
 
-def terms(values: np.ndarray) -> np.ndarray:
-    """A quantity as it is, or a column for each level but the first."""
-    return values if values.dtype.kind == "f" else (values[:, None] == np.unique(values)[1:]).astype(float)
+def _level_basis(codes: np.ndarray, weights: np.ndarray) -> sparse.csr_array:
+    return indicator(codes, codes.max() + 1, np.sqrt(weights / np.bincount(codes, weights)[codes])).T
+
+
+def _dense(matrix: Any) -> np.ndarray:
+    return matrix.toarray() if sparse.issparse(matrix) else matrix
 
 
 @dataclass(frozen=True)
@@ -80,16 +91,16 @@ class Coefficient:
 
 def coefficient(term: np.ndarray, adjustment: Adjustment, clusters: np.ndarray) -> Coefficient | None:
     """Prepare the coefficient of ``term``, or None where the adjustment leaves nothing of it."""
-    direction = adjustment.basis_of(term[:, None])
+    direction = adjustment.basis_of(adjustment.terms(term))
     if not direction.size:
         return None
     left = direction[:, 0] * (direction[:, 0] @ ((term - term[0]) * adjustment.scale))
-    estimator, bases = left / (left @ left), [*adjustment.bases, direction]
-    adjusted = _undo_shrinkage(estimator, adjustment, np.column_stack(bases[1:]), clusters)
+    estimator, dense = left / (left @ left), np.column_stack([*adjustment.bases[1:], direction])
+    adjusted = _undo_shrinkage(estimator, adjustment, dense, clusters)
     scorer = indicator(clusters, clusters.max() + 1, adjusted)
-    explained = [scorer @ basis for basis in bases]
+    explained = [scorer @ adjustment.bases[0], scorer @ dense]
     total, fitted = np.bincount(clusters, adjusted**2), sum((part**2).sum(axis=1) for part in explained)
-    crossed = sum(((first.T @ second) ** 2).sum() for first, second in product(explained, repeat=2))
+    crossed = sum(((first.T @ second) ** 2).sum() for first in explained for second in explained)
     # A cluster that the design fits exactly shows none of its noise, so no standard error is valid.
     complete = (total - fitted).sum() > 0.99 * (estimator**2).sum()
     freedom = (total - fitted).sum() ** 2 / (total @ total - 2 * total @ fitted + crossed) if complete else 0.0
