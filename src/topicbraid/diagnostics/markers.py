@@ -59,9 +59,9 @@ def markers(
     -------
     DataFrame
         A row for each topic and feature, with a topic's best markers first: ``topic``, ``feature``, ``label``,
-        ``log2_fold_change`` (shrunk), ``low``, ``high``, ``p_value``, ``q_value``,
-        ``marker`` (above every rival, with q below 0.05, and not from a few samples),        ``against``, ``weight``, ``support`` (the effective number of samples behind the weight) and
-        ``few_samples``. ``attrs["notes"]`` says which samples were left out.
+        ``log2_fold_change`` (shrunk), ``low``, ``high``, ``p_value``, ``q_value``, ``marker`` (above every rival, with
+        q below 0.05, and not from a few samples), ``against``, ``weight``, ``support`` (the effective number of samples
+        behind the weight) and ``few_samples``. ``attrs["notes"]`` says which samples were left out.
     """
     from .marker_regression import regress
 
