@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse, stats
 from scipy.optimize import linear_sum_assignment
-from studies import SHARED
+from studies import SHARED, show
 
 import topicbraid as tb
 
@@ -60,7 +60,6 @@ def measures(seed, **settings):
         "False discoveries": (called & ~differs).sum() / max(called.sum(), 1),
         "Markers found": found.sum() / is_marker.sum(),
         "Coverage": covered.mean(),
-        "Coverage of markers": covered[is_marker[1:]].mean(),
         "Median log2 fold change": np.median(change[is_marker]),
     }
 
@@ -76,7 +75,9 @@ def calibration(seeds):
         "Poisson, very uneven genes": {"spread": 1.8},
     }
     rows = {name: pd.DataFrame([measures(seed, **case) for seed in seeds]).mean() for name, case in cases.items()}
-    print(pd.DataFrame(rows).T.round(3).to_string())
+    table = pd.DataFrame(rows).T.rename_axis("Counts")
+    shown = table.map("{:.1%}".format).assign(**table.iloc[:, -1:].round(1))
+    show("Planted markers", shown.reset_index())
 
 
 def fasttopics(seeds):

@@ -1,8 +1,7 @@
 """The evidence on each topic, side by side."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -85,13 +84,7 @@ class Evidence:
     omnibus: Sequence[pd.DataFrame] = ()
 
 
-def leading_features(model: TopicModel, labels: pd.Series, overall: np.ndarray, n: int) -> Any:
-    return Labeller(model).describe(model, n).features
-
-
 def summary_table(model: TopicModel, screen: Screen, threshold: float, evidence: Evidence) -> pd.DataFrame:
-    if isinstance(evidence.leading, pd.DataFrame):
-        evidence = replace(evidence, leading=Labeller(model).describe(model, N_FEATURES))
     table = {"topic": model.memberships.columns.to_numpy()}
     if (leading := evidence.leading) is not None:
         table |= {name: leading.labels[name].to_numpy() for name in ("label", "label_features")}
