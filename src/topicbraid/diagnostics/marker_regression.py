@@ -15,9 +15,8 @@ from .._parallel import map_threads, stop_if_cancelled
 from ..counts import Counts
 from ..counts.row_sources import cut_rows
 from ..fitting.inference import probabilities
-from ..fitting.kernels.packing import plain_indices
 from ..model import TopicModel
-from ._curvature import BATCH, fill_information
+from ._curvature import sandwich_sums
 from .fold_changes import Regressions
 
 Result = TypeVar("Result")
@@ -41,12 +40,10 @@ class _Batch:
     def part(self, features: slice | np.ndarray) -> "_Batch":
         return _Batch(self.counts[features], self.exposures, self.factors[features], self.subjects)
 
-    def products(self, weights: np.ndarray, values: np.ndarray) -> np.ndarray:
-        """Σ_i value_i r_i r_iᵀ over each feature's non-zeros, where r_i shares a count among the topics."""
-        rates, k = weights * self.factors, weights.shape[1]
-        lower = np.zeros((len(rates), k, k))
-        fill_information(*plain_indices(self.counts), values, rates, self.exposures, np.empty((k + 1, BATCH)), lower)
-        return (lower + np.tril(lower, -1).mT) * _outer(rates)
+    def products(self, weights: np.ndarray) -> np.ndarray:
+        """Σ x r rᵀ and Σ x (x − 2μ) r rᵀ over each feature's non-zeros, where r shares a count among the topics."""
+        rates = weights * self.factors
+        return sandwich_sums(self.counts, rates, self.exposures, np.ones(len(rates))) * _outer(rates)
 
 
 def regress(
@@ -98,9 +95,10 @@ def _fit(batches: list[_Batch], starts: np.ndarray, n_subjects: int) -> Regressi
     for batch in batches:
         x, rates = batch.counts.data, weights * batch.factors
         means = probabilities(batch.counts, rates, batch.exposures.T)
-        information += batch.products(weights, x)
+        curvature, correction = batch.products(weights)
+        information += curvature
         # Σ r rᵀ (x − μ)² over all samples is that for counts of 0, with a correction at the non-zeros.
-        scatter += batch.products(weights, x * (x - 2 * means)) + _outer(rates) * (batch.exposures.T @ batch.exposures)
+        scatter += correction + _outer(rates) * (batch.exposures.T @ batch.exposures)
         ratios = sparse.csr_array((x / means, batch.counts.indices, batch.counts.indptr), batch.counts.shape)
         squares += rates**2 * (ratios.power(2) @ batch.exposures**2)
         if batch.subjects is not None:
@@ -124,7 +122,7 @@ def _maximise(batches: list[_Batch], weights: np.ndarray, exposed: np.ndarray) -
     for _ in range(MOST_STEPS):
         stop_if_cancelled()
         current = weights[active]
-        information = sum(batch.products(current, batch.counts.data) for batch in batches)
+        information = sum(batch.products(current)[0] for batch in batches)
         information += PSEUDO_COUNT * np.eye(weights.shape[1])
         gradient = information.sum(axis=2) - current * exposed[active]
         step = np.linalg.solve(information, gradient[..., None])[..., 0]

@@ -68,7 +68,11 @@ def summarize(
     overall = None if model.topics is None else overall_frequencies(model, found)
     depths, batches = None if found is None else found.depths, columns(model.samples, batch, "batch")
     screen = gather(model, overall, depths, subjects, batches, technical_sets, ambient)
-    errors = None if found is None or model.topics is None else membership_errors(model, found, threads)
+    errors = (
+        None
+        if found is None or model.topics is None
+        else membership_errors(model, found, threads, with_deviances=False)
+    )
     leading = None if model.topics is None else Labeller(model, found).describe(model, N_FEATURES)
     return summary_table(model, screen, threshold, Evidence(errors, leading))
 
@@ -96,7 +100,7 @@ def summary_table(model: TopicModel, screen: Screen, threshold: float, evidence:
         table |= stability(model).drop(columns="model").to_dict("series")
     measures, flags = screen.apply(model)
     if leading is not None:
-        flags.append(_few_samples_flag(leading))
+        flags.append(few_samples_flag(leading))
     raised = [[flag for flag in flags if flag.raised[at]] for at in range(model.k)]
     summary = pd.DataFrame(table | measures | {"flags": ["; ".join(flag.name for flag in own) for own in raised]})
     warnings = [[flag.evidence[at] for flag in own] for at, own in enumerate(raised)]
@@ -104,7 +108,7 @@ def summary_table(model: TopicModel, screen: Screen, threshold: float, evidence:
     return summary.assign(description=texts)
 
 
-def _few_samples_flag(leading: Leading) -> Flag:
+def few_samples_flag(leading: Leading) -> Flag:
     """Flag each topic whose first features, in any ranking, include a heavy one from a few samples."""
     features, heavy = leading.features, HEAVY_TAXON if leading.is_community else HEAVY_GENE
     few = features[features["few_samples"] & (features["rank"] <= N_FEATURES) & (features["weight"] >= heavy)]
