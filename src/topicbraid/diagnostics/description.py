@@ -122,8 +122,8 @@ def _effect(rows: list[Row], overall: list[Row]) -> str:
         test = min(differing, key=lambda row: row["q_value"])
         text = f"It differs by {name}{_stratum(test)} in the overall test (q = {test['q_value']:.2g}), {_basis(test)}"
         if same := [row for row in tested if row["stratum"] == test["stratum"]]:
-            nearest = min(same, key=lambda row: row["p_value"])
-            text += f". No single difference in the mean is clear; the nearest is {_change(nearest)}"
+            strongest = min(same, key=lambda row: row["p_value"])
+            text += f". No single difference in the mean is clear; the strongest is {_change(strongest)}"
         return f"{text}."
     if tested:
         row = max(tested, key=lambda row: max(-row["low"], row["high"]))

@@ -18,6 +18,7 @@ from .fold_changes import FoldChanges, fold_changes
 from .multiplicity import Q_VALUE, q_values
 from .support import is_few
 
+MOST_CLUSTERS = 256  # more subjects are pooled into this many clusters, which is as valid and bounds the cost
 LEAST_COUNTS = 10  # of a feature; fewer can hardly show anything, and would only add to the number of tests
 
 
@@ -78,7 +79,7 @@ def markers(
         model.topics = pd.DataFrame(np.tile(found.frequencies, (model.k, 1)), topics, found.features.index)
     given = [] if subject is None else [sample_column(model.samples, subject, "subject")]
     rows, notes = _samples(model, found.depths, given, max_samples, rng)
-    subjects = pd.factorize(given[0].iloc[rows])[0] if given else None
+    subjects = pd.factorize(given[0].iloc[rows])[0] % MOST_CLUSTERS if given else None
     weights, found = model.sample_weights[rows], found.select(rows)
     memberships, n_subjects = model.memberships.to_numpy()[rows], None
     if subjects is not None and subjects.max() + 1 >= MIN_UNITS:

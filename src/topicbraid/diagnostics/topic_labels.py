@@ -16,7 +16,7 @@ from .top_features import feature_scores, feature_table, highest, overall_freque
 
 N_NAMED = 3
 TRACE = 1 / 20  # of the first name's score; less would be a poor name for a topic
-COMMUNITY_WEIGHT = 0.05  # where features are not known as taxa or genes, a community's heaviest has at least this
+COMMUNITY_WEIGHT = 0.15  # where features are not known as taxa or genes, a community's heaviest has at least this
 MARKER_FOLD = 2  # over the runner-up; an abundant gene that is a little higher is no marker
 FULL_SUPPORT = 0.2  # of the topic's size; a marker that fewer samples hold counts for less
 MAIN_PART = 0.25  # of a topic's weight; only with this much may a technical set, or a few samples' gene, name it
@@ -75,7 +75,8 @@ class Labeller:
         self.overall, self.support = overall_frequencies(model, counts), feature_support(model, counts)
         self.are_taxa = bool(taxa)
         self.technical = [] if taxa else [mask for mask in technical_sets(features).values() if mask.any()]
-        self.are_genes = not taxa and bool(self.technical or (symbols(features).to_numpy() != features.index).any())
+        has_symbols = (symbols(features).to_numpy() != features.index).any()
+        self.are_genes = bool(self.technical or has_symbols or features.index[0].startswith("ENS"))
         # A feature of unknown genus is pooled under its own label, which is its lowest known taxon.
         genera = taxa["Genus"].where(taxa["Genus"].notna(), self.names) if "Genus" in taxa else self.names
         self.genus, self.genera = pd.factorize(np.asarray(genera))
