@@ -3,11 +3,11 @@
 python benchmarks/groups.py [associations] [omnibus] [timings] [--studies N]
 """
 
-import argparse
 import time
 
 import numpy as np
 import pandas as pd
+from parts import run_parts
 from scipy.special import softmax
 from studies import load, show
 
@@ -126,10 +126,4 @@ def timings(studies):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (associations, omnibus, timings)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=list(parts))
-    parser.add_argument("--studies", type=int, default=1000)
-    arguments = parser.parse_args()
-    for name in arguments.parts:
-        parts[name](arguments.studies)
+    run_parts(__doc__, [associations, omnibus, timings], "--studies", 1000)

@@ -3,12 +3,12 @@
 python benchmarks/markers.py [calibration] [fasttopics] [--seeds N]
 """
 
-import argparse
 import time
 
 import anndata
 import numpy as np
 import pandas as pd
+from parts import run_parts
 from scipy import sparse, stats
 from scipy.optimize import linear_sum_assignment
 from studies import SHARED, show
@@ -74,7 +74,9 @@ def calibration(seeds):
         "Poisson, nearly pure cells": {"prior": 0.1},
         "Poisson, very uneven genes": {"spread": 1.8},
     }
-    rows = {name: pd.DataFrame([measures(seed, **case) for seed in seeds]).mean() for name, case in cases.items()}
+    rows = {
+        name: pd.DataFrame([measures(seed, **case) for seed in range(seeds)]).mean() for name, case in cases.items()
+    }
     table = pd.DataFrame(rows).T.rename_axis("Counts")
     shown = table.map("{:.1%}".format).assign(**table.iloc[:, -1:].round(1))
     show("Planted markers", shown.reset_index())
@@ -100,10 +102,4 @@ def fasttopics(seeds):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (calibration, fasttopics)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=list(parts))
-    parser.add_argument("--seeds", type=int, default=3)
-    arguments = parser.parse_args()
-    for name in arguments.parts:
-        parts[name](range(arguments.seeds))
+    run_parts(__doc__, [calibration, fasttopics], "--seeds", 3)

@@ -18,9 +18,7 @@ def test_no_clear_difference_says_what_could_hide():
     model = model_of(np.tile([0.1, 0.5, 0.9], 4), subject=np.arange(12), arm=["a"] * 9 + ["b"] * 3)
     table = tb.associate(model, "arm", subject="subject")
     hidden = f"a difference of up to {min(table['high'][0], 1):.2g} in b could hide"
-    assert f"no clear difference by arm, between subjects (3 against 9), but {hidden}" in described(
-        model, [table], []
-    )
+    assert f"no clear difference by arm, between subjects (3 against 9), but {hidden}" in described(model, [table], [])
 
 
 def test_an_effect_says_where_it_is_and_what_it_rests_on():

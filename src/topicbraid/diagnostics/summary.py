@@ -56,9 +56,8 @@ def summarize(
     -------
     DataFrame
         A row a topic: ``topic``, ``label`` and ``label_features`` (see `topic_labels`), ``share``, the columns of
-        `prevalence`,
-        ``concentration``, ``effective_features``, the columns of `stability`, the measure behind each flag that
-        applies, ``flags`` (their names, joined by "; ") and ``description``.
+        `prevalence`, ``concentration``, ``effective_features``, the columns of `stability`, the measure behind each
+        flag that applies, ``flags`` (their names, joined by "; ") and ``description``.
     """
     check_model(model)
     check_threshold(threshold)
