@@ -1,6 +1,7 @@
 """Labels are text, and tables meet by label."""
 
 import re
+import warnings
 from collections.abc import Iterable
 
 import numpy as np
@@ -23,6 +24,22 @@ def as_labels(values: Iterable[object], kind: str) -> pd.Index:
         repeated = labels[labels.duplicated()].unique()
         raise InputError(f"There are duplicate {kind} labels: {examples(repeated)}. Give each {kind} its own label.")
     return labels
+
+
+def made_unique(labels: pd.Index) -> pd.Index:
+    """Repeated labels get ``-1``, ``-2`` and so on, exactly as ``var_names_make_unique`` gives them."""
+    if labels.is_unique:
+        return labels
+    from anndata.utils import make_index_unique
+
+    with warnings.catch_warnings(action="ignore"):  # that a suffix such as -1 is hard to interpret
+        return make_index_unique(labels)
+
+
+def as_categories(column: pd.Series, ordered: bool = False) -> pd.Series:
+    """The column as categories of text, which is the only way that h5ad stores text with gaps."""
+    texts = column.astype(str).astype(object).where(column.notna())
+    return texts.astype(pd.CategoricalDtype(pd.Index(sorted(texts.dropna().unique()), dtype=object), ordered))
 
 
 def positions(wanted: pd.Index, available: pd.Index, kind: str, *, wanted_by: str, found_in: str) -> np.ndarray:

@@ -262,3 +262,16 @@ def test_a_small_study_with_dates_runs_at_a_rank_with_the_default_ks(command, co
     copy = anndata.read_h5ad("out/annotated.h5ad")
     assert copy.shape == (6, 8) and copy.X.sum() == counts[:6].X.sum() and set(copy.obs["topics_source"]) == {"fitted"}
     assert len(table(io.StringIO(command("project", "out", *reading)[1]))) == 6
+
+
+def test_inspecting_a_text_file_loads_neither_anndata_nor_numba(counts, tmp_path):
+    counts.to_df().rename_axis("sample").to_csv(tmp_path / "counts.csv")
+    program = """
+import contextlib, sys
+from topicbraid.cli import main
+with contextlib.suppress(SystemExit):
+    main(["inspect", sys.argv[1]])
+sys.exit(", ".join({"anndata", "numba", "matplotlib"} & set(sys.modules)) or 0)
+"""
+    done = subprocess.run([sys.executable, "-c", program, tmp_path / "counts.csv"], capture_output=True)
+    assert (done.returncode, done.stderr) == (0, b"") and b"48 samples" in done.stdout

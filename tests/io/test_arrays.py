@@ -8,7 +8,7 @@ from scipy import sparse
 
 import topicbraid as tb
 from topicbraid.counts import as_counts
-from topicbraid.io.read import order_in_place
+from topicbraid.io.read import read_study
 
 COUNTS = np.random.default_rng(0).poisson(1, (301, 499)).astype(np.float32)
 
@@ -55,9 +55,10 @@ def test_entries_in_any_order_give_the_same_counts(tmp_path, kind):
     anndata.AnnData(layers={"counts": kind((data, indices, indptr), COUNTS.shape)}).write_h5ad(tmp_path / "a.h5ad")
     adata, expected = tb.read(tmp_path / "a.h5ad"), sparse.csr_array(COUNTS)
     assert adata.X.nnz == len(data)
-    for found in as_counts(adata).source, order_in_place(adata).X, adata.layers["counts"]:
+    options = dict.fromkeys(["metadata", "taxonomy", "layer", "samples_in", "annotations", "categorical", "numeric"])
+    study = read_study([tmp_path / "a.h5ad"], 1, backed=False, estimated=False, **options)
+    for found in as_counts(adata).source, study.counts.source:
         assert all(np.array_equal(getattr(found, a), getattr(expected, a)) for a in ("data", "indices", "indptr"))
-    assert np.shares_memory(as_counts(adata).source.data, adata.X.data)
 
 
 def test_files_stored_by_column_join_others(tmp_path):

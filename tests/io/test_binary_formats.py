@@ -94,12 +94,6 @@ def test_auto_streams_only_large_counts(tmp_path, monkeypatch, write):
     assert small.fingerprint == large.fingerprint
 
 
-def test_columns_cannot_be_streamed(tmp_path):
-    count_files.h5ad_by_column(TABLE, tmp_path / "a")
-    with pytest.raises(tb.InputError, match="tocsr"):
-        tb.read(tmp_path / "a", backed=True)
-
-
 def test_format_fixes_the_layout(tmp_path):
     count_files.tenx_h5(TABLE, tmp_path / "a")
     with pytest.warns(tb.TopicbraidWarning, match="does not apply"):

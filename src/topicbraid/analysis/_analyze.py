@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from anndata import AnnData
 
 from .._parallel import serial_blas, thread_count
-from ..counts import CountsLike, as_counts
-from ..counts.record import Record
+from ..counts import CountsLike
+from ..counts.embeddings import embeddings
+from ..counts.study import Study
 from ..diagnostics._arguments import Column, Columns
 from ..diagnostics.design import References, read_references, study_design
 from ..diagnostics.flags import Profile
@@ -20,7 +20,6 @@ from ..fitting import FitOptions, check_batches, check_ks, with_batches
 from ..fitting.batches import BatchColumns
 from ..io.gene_sets import GeneSets
 from ..model import TopicModel, topic_ids
-from ..scverse import embeddings
 from . import output_files, stages
 from .analysis import Analysis
 from .folder import OutputFolder, input_keys
@@ -33,7 +32,7 @@ from .saved_models import run_files, saved_model
 
 @serial_blas()
 def analyze(
-    counts: CountsLike,
+    counts: CountsLike | Study,
     ks: Iterable[int] | None = None,
     *,
     subject: Column | None = None,
@@ -129,7 +128,8 @@ def analyze(
     """
     with KeptWarnings() as warnings:
         with stage("Checking the counts"):
-            found = as_counts(counts, layer=layer, estimated=estimated, threads=threads)
+            study = Study.of(counts, layer, estimated, threads)
+            found, record = study.counts, study.record
             n_samples = int(np.count_nonzero(found.depths))
             found, design = study_design(
                 found,
@@ -179,8 +179,7 @@ def analyze(
                 ),
             )
             named = topic_names(names, (topic for size in plan.possible_ks for topic in topic_ids(size)))
-            placed, uns = (embeddings(counts), counts.uns) if isinstance(counts, AnnData) else ({}, {})
-            record = Record.of(uns)
+            placed = embeddings(study.obsm, found.samples.index)
             record.inputs += inputs
             folder = None if output is None else OutputFolder.at(output, overwrite, record.inputs)
             fits = Fits(found, plan.fitting, thread_count(threads), client, folder)
@@ -189,7 +188,7 @@ def analyze(
 
         with folder.claimed(identity, output_files.certain_files(plan.ks)) if folder else nullcontext():
             analysis = stages.compute(fits, plan, record, identity)
-            analysis.about, analysis.warnings = stages.about(found, str(title), "simulation" in uns), warnings
+            analysis.about, analysis.warnings = stages.about(found, str(title), "simulation" in study.uns), warnings
             analysis.embeddings = placed
             fitted = set(analysis.alignment.topics["topic"])
             analysis.names = {topic: name for topic, name in named.items() if topic in fitted}

@@ -19,9 +19,9 @@ from ..scverse import annotate, check_free
 from ..storage.atomic import writing_hdf5
 from .analysis import Analysis
 from .folder import OutputFolder
+from .output_files import ANNOTATED_FILE
 from .progress import stage
 
-ANNOTATED_FILE = "annotated.h5ad"
 _OPTION = "--annotate-key"
 
 

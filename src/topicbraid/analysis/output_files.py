@@ -11,6 +11,7 @@ from .progress import stage
 from .results_file import RESULTS_FILE, write_results
 
 REPORT_FILE = "report.html"
+ANNOTATED_FILE = "annotated.h5ad"
 
 
 def certain_files(models: list[Any]) -> list[str]:

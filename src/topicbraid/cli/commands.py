@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
@@ -23,6 +23,9 @@ from .options import (
     parse_ks,
 )
 from .terminal import plain_console, session
+
+if TYPE_CHECKING:
+    from ..counts.study import Study
 
 Folder = Annotated[Path, Parameter(name=["--output", "-o"], help="The folder for the results.")]
 _KS_HELP = "Numbers of topics: 1-10, 2,4,8, or 10-50:5 for every fifth."
@@ -66,23 +69,26 @@ def run(
         options = design.keywords() | fitting.keywords() | vars(aligning) | vars(diagnosing)
         options |= {"names": writing.names, "title": title or _title(counts)}
         from ..analysis import analyze
-        from ..analysis.annotated import ANNOTATED_FILE, AnnotatedCopy
         from ..analysis.folder import OutputFolder, input_keys
+        from ..analysis.output_files import ANNOTATED_FILE
         from ..analysis.progress import KeptWarnings, stage
-        from ..filtering import filter_counts
+        from ..filtering import filter_study
         from ..io.models.model_tables import read_model_table
 
         reserved = [ANNOTATED_FILE] if annotate else []
         folder = OutputFolder.at(output, writing.overwrite, input_keys(diagnosing.ambient), reserved)
         with KeptWarnings(at_once=True), _dask_client(scheduler) as client:
             with stage("Reading"):
-                adata = kept = _read(counts, reading)
+                study = kept = _read(counts, reading, fitting.threads)
                 if filtering != Filtering():
-                    kept = filter_counts(adata, **filtering.keywords())
+                    kept = filter_study(study, **filtering.keywords())
                 options["ambient"] = diagnosing.ambient and read_model_table(diagnosing.ambient)
-                if annotate and filtering.rank:  # the model's features are then taxa, so the copy's must be too
-                    adata = _at_rank(adata, filtering)
-                copy = AnnotatedCopy(adata, counts, annotate_key, fitting.correct) if annotate else None
+                copy = None
+                if annotate:
+                    from ..analysis.annotated import AnnotatedCopy
+
+                    study = _at_rank(study, filtering) if filtering.rank else study
+                    copy = AnnotatedCopy(study.to_anndata(), counts, annotate_key, fitting.correct)
             analysis = analyze(kept, sizes, output=folder, client=client, **options)
             if copy:
                 copy.add_to(folder, analysis, fitting.threads)
@@ -120,7 +126,7 @@ def inspect(counts: Files, /, *, reading: Reading = Reading(), messages: Message
     with session(messages):
         from ..io.inspection import describe
 
-        lines = describe(_read(counts, reading))
+        lines = describe(_read(counts, reading, None))
     plain_console().print("\n".join(lines))
 
 
@@ -175,17 +181,16 @@ def project(
         from .. import fitting
         from ..analysis.folder import check_target, input_keys
         from ..analysis.saved_models import run_files, saved_model
-        from ..counts.record import Record
-        from ..filtering import filter_counts
+        from ..filtering import filter_study
         from ..storage.atomic import replacing
         from ..storage.tsv import matrix_pieces, write_pieces
 
-        adata = _read(counts, reading)
+        study = _read(counts, reading, threads)
         if output is not None:
-            check_target(output, overwrite, Record.of(adata.uns).inputs + input_keys(run_files(folder)))
-        adata = filter_counts(adata, rank=rank) if rank else adata
-        model = saved_model(folder, k, adata.var, "Name one that it holds once, with -k.")
-        table = fitting.project(model, adata, correct=correct, threads=threads)
+            check_target(output, overwrite, study.record.inputs + input_keys(run_files(folder)))
+        found = (filter_study(study, rank=rank) if rank else study).counts
+        model = saved_model(folder, k, found.features, "Name one that it holds once, with -k.")
+        table = fitting.project(model, found, correct=correct, threads=threads)
         if output is not None:
             with replacing(output) as draft:
                 write_pieces(draft, matrix_pieces(table, "sample"))
@@ -237,19 +242,19 @@ def align(
     _finish(analysis, output, messages)
 
 
-def _read(paths: list[Path], reading: Reading) -> Any:
-    from ..io.read import order_in_place, read
+def _read(paths: list[Path], reading: Reading, threads: int | None) -> "Study":
+    from ..io.read import read_study
 
     options: dict[str, Any] = vars(reading) | {"backed": "auto" if reading.backed is None else reading.backed}
-    return order_in_place(read(paths, **options))
+    return read_study(paths, threads, **options)
 
 
-def _at_rank(adata: Any, filtering: Filtering) -> Any:
-    """Every sample, with its features dropped and summed as the run's were."""
-    from ..filtering import filter_counts
+def _at_rank(study: "Study", filtering: Filtering) -> "Study":
+    """Every sample, with its features dropped and summed as the model's were."""
+    from ..filtering import filter_study
 
     steps = ("keep_features", "drop_features", "drop_sets", "rank")
-    return filter_counts(adata, **{name: value for name, value in filtering.keywords().items() if name in steps})
+    return filter_study(study, **{name: value for name, value in filtering.keywords().items() if name in steps})
 
 
 def _title(paths: list[Path]) -> str:

@@ -2,6 +2,16 @@
 
 from .row_sources import CHUNK_SIZE, DaskSource, cut_rows, read_rows
 from .table import Counts
-from .validation import CountsLike, as_counts, check_shape
+from .validation import CountsLike, as_counts, check_shape, is_anndata
 
-__all__ = ["CHUNK_SIZE", "Counts", "CountsLike", "DaskSource", "as_counts", "check_shape", "cut_rows", "read_rows"]
+__all__ = [
+    "CHUNK_SIZE",
+    "Counts",
+    "CountsLike",
+    "DaskSource",
+    "as_counts",
+    "check_shape",
+    "cut_rows",
+    "is_anndata",
+    "read_rows",
+]

@@ -4,14 +4,12 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from anndata.abc import CSRDataset
 from scipy import sparse
 
 from .._errors import InputError
 from .table import Counts
 
 
-@CSRDataset.register  # not a subclass: newer anndata would then require methods for writing
 class StoredRows:
     """A matrix of which runs of rows are read on demand."""
 

@@ -100,8 +100,11 @@ class Counts:
             rows = np.sort(rng.choice(rows, n, replace=False))
         elif len(rows) == self.shape[0]:
             return self.loaded()
-        picked = select_lazily(self.source, rows, None)
-        source = sparse.vstack([read_rows(picked, span) for span in cut_rows(self.nonzeros[rows], CHUNK_SIZE)], "csr")
+        if self.in_memory:
+            source = self.source[rows]
+        else:
+            picked, spans = select_lazily(self.source, rows, None), cut_rows(self.nonzeros[rows], CHUNK_SIZE)
+            source = sparse.vstack([read_rows(picked, span) for span in spans], "csr")
         return tally(source, self.samples.iloc[rows], self.features, self.layer, self.nonzeros[rows])[0]
 
     @cached_property

@@ -1,13 +1,12 @@
 """Turn any accepted input into Counts, or refuse it."""
 
 import logging
+import sys
 from dataclasses import replace
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeGuard, Union
 
 import numpy as np
 import pandas as pd
-from anndata import AnnData
-from anndata.abc import CSCDataset
 from scipy import sparse
 
 from .._errors import InputError, examples
@@ -18,9 +17,17 @@ from .on_disk import StoredRows
 from .row_sources import CHUNK_SIZE, DaskSource, canonical, cut_rows, read_rows
 from .table import Counts, Values, tally
 
+if TYPE_CHECKING:
+    from anndata import AnnData
+
 logger = logging.getLogger(__name__)
 
-CountsLike: TypeAlias = Counts | AnnData | pd.DataFrame | sparse.sparray | sparse.spmatrix | np.ndarray
+CountsLike: TypeAlias = Union[Counts, "AnnData", pd.DataFrame, sparse.sparray, sparse.spmatrix, np.ndarray]
+
+
+def is_anndata(value: object) -> TypeGuard["AnnData"]:
+    """Without importing anndata, since nothing can be an AnnData until that has been done."""
+    return "anndata" in sys.modules and isinstance(value, sys.modules["anndata"].AnnData)
 
 
 def as_counts(
@@ -29,7 +36,7 @@ def as_counts(
     """Validate any accepted input, leaving it unchanged. ``estimated`` admits any non-negative values."""
     if isinstance(counts, Counts):
         return counts
-    if isinstance(counts, AnnData):
+    if is_anndata(counts):
         # What `read` admitted as estimated counts stays admitted, unless scanpy has since logged it.
         record = counts.uns.get("topicbraid", {})
         found = _from_anndata(
@@ -42,7 +49,7 @@ def as_counts(
         raise InputError(f"layer={layer!r} needs an AnnData, but the counts are a {type(counts).__name__}.")
     if isinstance(counts, pd.DataFrame):
         samples, features = pd.DataFrame(index=counts.index), pd.DataFrame(index=counts.columns)
-        return _validate(_frame_values(counts), samples, features, None, estimated, threads)
+        return validate(_frame_values(counts), samples, features, None, estimated, threads)
     if len(getattr(counts, "shape", ())) != 2:
         raise InputError(
             "Counts must be a two-dimensional AnnData, DataFrame, or SciPy or NumPy array, with samples in rows, "
@@ -50,7 +57,7 @@ def as_counts(
         )
     check_shape(*counts.shape)
     samples, features = (pd.DataFrame(index=pd.RangeIndex(size)) for size in counts.shape)
-    return _validate(counts, samples, features, None, estimated, threads)
+    return validate(counts, samples, features, None, estimated, threads)
 
 
 def check_shape(n_samples: int, n_features: int) -> None:
@@ -64,7 +71,7 @@ def check_shape(n_samples: int, n_features: int) -> None:
         )
 
 
-def _from_anndata(adata: AnnData, layer: str | None, estimated: bool, threads: int | None) -> Counts:
+def _from_anndata(adata: "AnnData", layer: str | None, estimated: bool, threads: int | None) -> Counts:
     layers = {name: adata.layers[name] for name in adata.layers if name is not None}
     others = layers if adata.raw is None else layers | {"raw": layers.get("raw", adata.raw.X)}
     matrices, found = {"X": adata.X} | others, examples(others, 20)
@@ -75,7 +82,7 @@ def _from_anndata(adata: AnnData, layer: str | None, estimated: bool, threads: i
     try:
         if matrices[name] is None:
             raise InputError("X is absent.")
-        counts = _validate(matrices[name], adata.obs, features, name if name in others else None, estimated, threads)
+        counts = validate(matrices[name], adata.obs, features, name if name in others else None, estimated, threads)
     except InputError as error:
         if layer is None and others:
             raise InputError(f"{error} Name the counts' layer with layer= (found: {found}).") from None
@@ -98,9 +105,10 @@ def _frame_values(frame: pd.DataFrame) -> Any:
     return frame.to_numpy(dtype=float, na_value=np.nan) if values.dtype == object else values
 
 
-def _validate(
+def validate(
     matrix: Any, samples: pd.DataFrame, features: pd.DataFrame, layer: str | None, estimated: bool, threads: int | None
 ) -> Counts:
+    """One matrix, with its annotations and the name of its layer."""
     check_shape(*matrix.shape)
     if matrix.dtype.kind not in "biuf":
         raise InputError(f"{_place(layer)} holds {matrix.dtype} values, not numbers.")
@@ -108,7 +116,7 @@ def _validate(
     features = features.set_axis(as_labels(features.index, "feature"))
     if isinstance(matrix, StoredRows) and matrix.counts is not None:  # a second pass over the file would find the same
         return replace(matrix.counts, samples=samples, features=features, layer=layer)
-    if isinstance(matrix, CSCDataset):
+    if getattr(matrix, "format", None) == "csc" and not sparse.issparse(matrix):
         raise InputError(
             "This file stores its matrix by column, so anndata cannot stream its rows. Use tb.read(path, backed=True)."
         )

@@ -66,7 +66,7 @@ def examine(
         notes.append(f"As the data are large, prevalence has intervals only at K={k}.")
     for size, model in ensemble.items():
         stop_if_cancelled()
-        errors = membership_errors(model, found, threads) if size == k or not large else None
+        errors = membership_errors(model, found, threads, with_deviances=size == k) if size == k or not large else None
         leading = labeller.describe(model, N_FEATURES)
         enrichment = None if collection is None else collection.test(model, best=N_GENE_SETS)
         evidence = Evidence(errors, leading, enrichment, effects[size], overall[size])

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import pandas as pd
 
@@ -56,7 +57,7 @@ class StudyColumns:
                     for model, table in zip(models, tables, strict=True):
                         effects[model.k].append(table)
                         if not is_numeric(values):
-                            options = {"independent": independent, "adjust": others, "within": strata}
+                            options: dict[str, Any] = {"independent": independent, "adjust": others, "within": strata}
                             overall[model.k].append(omnibus(model, values, subject=self.subjects, rng=rng, **options))
         return effects, overall
 

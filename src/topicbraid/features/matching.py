@@ -7,16 +7,15 @@ find the mouse genes that are spelt alike.
 
 import fnmatch
 import re
-import warnings
 from collections.abc import Iterable, Mapping
 from itertools import product
 
 import numpy as np
 import pandas as pd
-from anndata.utils import make_index_unique
 from scipy import sparse
 
 from .._errors import InputError, examples
+from ..labels import made_unique
 from .lineages import bare
 from .taxonomy import column_key, symbols, taxon_names
 
@@ -117,18 +116,12 @@ def _is_row_numbers(labels: pd.Index) -> bool:
 
 
 def _one_to_one(ours: pd.Index, theirs: pd.Index) -> np.ndarray:
-    places = _numbered(ours).get_indexer(_numbered(theirs))
+    places = made_unique(ours).get_indexer(made_unique(theirs))
     free, lacking = np.setdiff1d(np.arange(len(ours)), places), places < 0
     if len(free) and lacking.any():
-        loose = _numbered(ours[free].map(_loosen)).get_indexer(_numbered(theirs[lacking].map(_loosen)))
+        loose = made_unique(ours[free].map(_loosen)).get_indexer(made_unique(theirs[lacking].map(_loosen)))
         places[lacking] = np.where(loose >= 0, free[loose], -1)
     return places
-
-
-def _numbered(names: pd.Index) -> pd.Index:
-    """Repeats are numbered as ``var_names_make_unique`` does."""
-    with warnings.catch_warnings(action="ignore"):  # that a suffix such as -1 is hard to interpret
-        return make_index_unique(names)
 
 
 def _loosen(name: str) -> str:

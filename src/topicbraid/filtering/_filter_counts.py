@@ -1,20 +1,24 @@
 """The steps of a filter, in order. Counts stay sparse, and on disk if they are there."""
 
 from collections.abc import Iterable, Mapping
+from copy import copy
 from numbers import Real
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from anndata import AnnData
 
 from .._errors import InputError, warn
-from ..counts import Counts, CountsLike, as_counts
-from ..counts.on_disk import as_x
+from ..counts import Counts, CountsLike
 from ..counts.record import Record, plural
+from ..counts.study import Study
 from ..limits import check_whole
 from .conditions import Where, conditions, listed
 from .named_features import FeatureNames, named_features, named_sets
 from .ranks import sum_to_rank
+
+if TYPE_CHECKING:
+    from anndata import AnnData
 
 
 def filter_counts(
@@ -30,7 +34,7 @@ def filter_counts(
     rank: str | None = None,
     layer: str | None = None,
     estimated: bool = False,
-) -> AnnData:
+) -> "AnnData":
     """Keep some samples and features. Nothing is filtered unless asked for.
 
     The steps run in this order, each on what is left: ``where``, ``keep_features``, ``drop_features``, ``drop_sets``,
@@ -65,12 +69,26 @@ def filter_counts(
     AnnData
         The counts left, in ``X``. ``uns["topicbraid"]["set_aside"]`` lists all that went, with the reason.
     """
+    steps = where, keep_features, drop_features, drop_sets, rank, min_depth, min_samples, most_variable
+    return filter_study(Study.of(counts, layer, estimated, 1), *steps).to_anndata()
+
+
+def filter_study(
+    study: Study,
+    where: Where | None = None,
+    keep_features: FeatureNames | None = None,
+    drop_features: FeatureNames | None = None,
+    drop_sets: Any = None,
+    rank: str | None = None,
+    min_depth: float | None = None,
+    min_samples: int | None = None,
+    most_variable: int | None = None,
+) -> Study:
     if min_depth is not None and (isinstance(min_depth, bool) or not isinstance(min_depth, Real) or not min_depth >= 0):
         raise InputError(f"min_depth must be a number of at least 0, not {min_depth!r}.")
     check_whole("min_samples", 0 if min_samples is None else min_samples, 0)
     check_whole("most_variable", 1 if most_variable is None else most_variable, 1)
-    given = counts if isinstance(counts, AnnData) else AnnData()
-    record, whole = Record.of(given.uns), as_counts(counts, layer=layer, estimated=estimated)
+    record, whole = Record(**{name: copy(value) for name, value in vars(study.record).items()}), study.counts
     samples, features = _Kept("sample", whole.samples.index, record), _Kept("feature", whole.features.index, record)
 
     for text, met in conditions(whole.samples, where):
@@ -104,14 +122,9 @@ def filter_counts(
         record.cautions.append(caution)
         warn(caution)
     record.estimated |= whole.estimated  # a part of estimated counts may look less like counts
-    return AnnData(
-        as_x(left),
-        obs=_trimmed(left.samples),
-        var=_trimmed(left.features),
-        obsm={name: values[samples.mask] for name, values in given.obsm.items()},
-        varm={name: values[features.mask] for name, values in given.varm.items() if whole.layer != "raw" and not rank},
-        uns={**given.uns, "topicbraid": {**given.uns.get("topicbraid", {}), **record.as_dict()}},
-    )
+    obsm = {name: values[samples.mask] for name, values in study.obsm.items()}
+    varm = {} if rank else {name: values[features.mask] for name, values in study.varm.items()}
+    return Study(left.labelled(_trimmed(left.samples), _trimmed(left.features)), record, obsm, varm, study.uns)
 
 
 class _Kept:

@@ -2,12 +2,12 @@
 
 import numpy as np
 import pandas as pd
-from anndata.utils import make_index_unique
 from scipy import sparse
 
 from ..counts import Counts
 from ..counts.table import tally
 from ..features.taxonomy import taxa_down_to, taxon_at
+from ..labels import made_unique
 
 
 def sum_to_rank(counts: Counts, rank: str) -> Counts:
@@ -20,7 +20,7 @@ def sum_to_rank(counts: Counts, rank: str) -> Counts:
     # One name may stand in two lineages, as Clostridium does in several families.
     parents = [next((name for name in row[-2::-1] if isinstance(name, str)), "") for row in taxa.to_numpy()]
     labels = [f"{name} ({parent})" for name, parent in zip(names, parents, strict=True)]
-    index = make_index_unique(pd.Index(np.where(names.duplicated(keep=False), labels, names), dtype=object))
+    index = made_unique(pd.Index(np.where(names.duplicated(keep=False), labels, names), dtype=object))
     features = taxa.set_axis(index).dropna(axis=1, how="all").astype("category").assign(n_features=sizes)
 
     ones = np.ones(len(codes), np.float64 if counts.estimated else np.int64)

@@ -2,17 +2,16 @@
 
 import numpy as np
 import pandas as pd
-from anndata import AnnData
 
 from .._errors import examples
-from ..counts import as_counts
-from ..counts.record import Record, plural
+from ..counts.record import plural
+from ..counts.study import Study
 from ..features.taxonomy import feature_labels, rank_columns
 
 
-def describe(adata: AnnData) -> list[str]:
+def describe(study: Study) -> list[str]:
     """Lines that give the shape, the total, the first labels, the annotations and every choice made in reading."""
-    counts = as_counts(adata)
+    counts = study.counts
     depths, (n_samples, n_features) = counts.depths, counts.shape
     lines = [
         f"Shape: {plural(n_samples, 'sample')} x {plural(n_features, 'feature')}",
@@ -34,7 +33,7 @@ def describe(adata: AnnData) -> list[str]:
     ):
         if len(table.columns):
             lines += [f"{title}:", *(f"  {name}: {_column(column)}" for name, column in table.items())]
-    if notes := Record.of(adata.uns).notes:
+    if notes := list(dict.fromkeys(study.record.notes)):
         lines += ["Notes:", *(f"  {note}" for note in notes)]
     return lines
 

@@ -6,13 +6,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import pandas as pd
-from anndata.utils import make_index_unique
 
 from .._errors import InputError, examples
 from ..columns.declared import Declared
 from ..columns.parsing import as_numbers, packed, typed
 from ..counts.record import Record, plural
 from ..features.taxonomy import RANKS, SYMBOL_COLUMNS, column_key, lineages, rank_columns, split_lineages
+from ..labels import made_unique
 from .files import PathLike, existing, kind_of
 from .known_names import is_row_counter, names_features, names_ids
 from .table.sheet import read_table
@@ -154,9 +154,7 @@ def typed_table(
     texts: pd.DataFrame, separator: str, record: Record, kind: str = "sample", declared: Declared | None = None
 ) -> pd.DataFrame:
     """Give each column of text its type. The rows are of this ``kind``: "sample" or "feature"."""
-    texts = texts.set_axis(
-        make_index_unique(pd.Index([name or "unnamed" for name in texts.columns], dtype=object)), axis=1
-    )
+    texts = texts.set_axis(made_unique(pd.Index([name or "unnamed" for name in texts.columns], dtype=object)), axis=1)
     declared, ranks, columns = declared or Declared(), rank_columns(texts) if kind == "feature" else [], {}
     for name, cells in texts.items():
         given, missing = declared.types.get(name), declared.missing.get(name)

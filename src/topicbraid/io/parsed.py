@@ -1,17 +1,16 @@
 """What a reader is asked, and what it gives back."""
 
-import warnings
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
 import pandas as pd
-from anndata.utils import make_index_unique
 
 from .._errors import InputError, examples
 from ..counts.record import Record
 from ..features.taxonomy import symbols
+from ..labels import made_unique
 from .metadata import Annotations
 
 
@@ -26,6 +25,7 @@ class Request:
     record: Record
     annotations: list[str] | None = None  # rows and columns that are not counts; [] for "all of it is counts"
     annotated: set[str] = field(default_factory=set)  # those of them that a table proved to have
+    threads: int | None = 1
 
     def choose(self, choices: Collection[str], default: str | None, what: str, path: Path) -> str:
         """Which of a file's several matrices to read. With no ``default``, the user must say."""
@@ -82,5 +82,4 @@ def with_unique_ids(features: pd.DataFrame, record: Record) -> pd.DataFrame:
     ids = features.index.astype(object)
     record.note(f"Repeated feature labels were numbered (-1, -2, ...): {examples(ids[ids.duplicated()].unique())}.")
     features = features.assign(symbol=symbols(features).to_numpy())
-    with warnings.catch_warnings(action="ignore"):
-        return features.set_axis(make_index_unique(ids.rename(None)))
+    return features.set_axis(made_unique(ids.rename(None)))

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from anndata.utils import make_index_unique
 from scipy import sparse
 
 from .._errors import InputError, examples
 from ..columns.parsing import packed
 from ..counts import check_shape
 from ..counts.record import Record
+from ..labels import made_unique
 from .arrays import checked_coo, checked_csr, checked_pointers, dense_rows
 from .files import Damaged, reading
 from .r_values import RValue, read_r
@@ -68,7 +68,7 @@ def annotation_frame(value: RValue, path: Path, record: Record) -> pd.DataFrame:
     table, nested = (as_matrix(value, path).frame(), []) if is_dense(value) else _frame(value)
     if nested:
         record.note(f"Columns of {path.name} that hold lists or tables were left out: {examples(nested, 10)}.")
-    table.columns = make_index_unique(pd.Index([str(name) or "unnamed" for name in table.columns], dtype=object))
+    table.columns = made_unique(pd.Index([str(name) or "unnamed" for name in table.columns], dtype=object))
     return table.apply(lambda column: packed(column) if column.dtype == object else column) if table.size else table
 
 

@@ -3,18 +3,19 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pandas as pd
-from anndata import AnnData
 from scipy import sparse
 
 from .._errors import InputError, examples
 from ..columns.declared import Declared
-from ..counts import as_counts, check_shape
+from ..counts import check_shape
 from ..counts.on_disk import as_x
 from ..counts.record import Record, plural
+from ..counts.study import Study, new_anndata
+from ..counts.validation import validate
 from ..labels import as_labels, as_texts
 from ..limits import MAX_COUNT
 from .combine import check_agreement, source_names, stack_counts, stack_samples
@@ -24,6 +25,9 @@ from .metadata import join_metadata, join_taxonomy, read_annotations, with_ranks
 from .parsed import Parsed, Request, with_unique_ids
 from .table.orientation import refuse_transposed
 from .writable import with_dates, writable
+
+if TYPE_CHECKING:
+    from anndata import AnnData
 
 
 def read(
@@ -38,7 +42,7 @@ def read(
     annotations: str | Iterable[str] | None = None,
     categorical: str | Iterable[str] | None = None,
     numeric: str | Iterable[str] | None = None,
-) -> AnnData:
+) -> "AnnData":
     """Read a count table in any supported format, which is told from its content.
 
     Parameters
@@ -74,6 +78,39 @@ def read(
     InputError
         If a file is damaged, ambiguous, or does not hold counts.
     """
+    options = metadata, taxonomy, layer, samples_in, backed, estimated, annotations, categorical, numeric
+    parsed, record = _read(path, *options)
+    adata = new_anndata(parsed.matrix, parsed.samples, parsed.features, record, **parsed.extras)
+    if parsed.layer not in (None, "raw"):
+        adata.layers[parsed.layer] = adata.X  # no copy: later calls may name the layer again
+    return adata
+
+
+def read_study(paths: list[Path], threads: int | None, **options: Any) -> Study:
+    """What `read` reads, as validated counts."""
+    parsed, record = _read(paths, threads=threads, **options)
+    if sparse.issparse(matrix := parsed.matrix):  # sorted in place, where validating would sort a copy
+        matrix = matrix.tocsr()
+        matrix.sum_duplicates()
+        matrix.eliminate_zeros()
+    parsed.samples.attrs["numeric"] = record.numeric
+    counts = validate(matrix, parsed.samples, parsed.features, None, True, threads)
+    return Study(counts, record, **parsed.extras)
+
+
+def _read(
+    path: PathLike | Iterable[PathLike],
+    metadata: PathLike | pd.DataFrame | None,
+    taxonomy: PathLike | pd.DataFrame | None,
+    layer: str | None,
+    samples_in: Literal["rows", "columns"] | None,
+    backed: bool | Literal["auto"],
+    estimated: bool,
+    annotations: str | Iterable[str] | None,
+    categorical: str | Iterable[str] | None,
+    numeric: str | Iterable[str] | None,
+    threads: int | None = 1,
+) -> tuple[Parsed, Record]:
     if samples_in not in (None, "rows", "columns"):
         raise InputError(f"samples_in must be 'rows' or 'columns', not {samples_in!r}.")
     if backed not in (True, False, "auto"):
@@ -94,6 +131,7 @@ def read(
         None if taxonomy is None else read_annotations(taxonomy, "taxonomy"),
         record,
         None if annotations is None else _names(annotations, "annotations"),
+        threads=threads,
     )
     parsed = _read_one(paths[0], request) if len(paths) == 1 else _read_several(paths, request)
     if absent := [name for name in request.annotations or () if name not in request.annotated]:
@@ -106,24 +144,7 @@ def read(
         samples = join_metadata(samples, request.metadata, declared, record)
     if request.taxonomy is not None:
         features = join_taxonomy(features, request.taxonomy, record)
-    samples = writable(declared.apply(samples, record))
-    with reading(paths[0]):
-        adata = AnnData(parsed.matrix, obs=samples, var=writable(features), **parsed.extras)
-    if parsed.layer not in (None, "raw"):
-        adata.layers[parsed.layer] = adata.X  # no copy: later calls may name the layer again
-    adata.uns["topicbraid"] = record.as_dict()
-    return adata
-
-
-def order_in_place(adata: AnnData) -> AnnData:
-    """Put what ``read`` gave into sorted rows, so that no later step needs a sorted copy of its own."""
-    if sparse.issparse(adata.X):
-        rows = adata.X.tocsr()
-        rows.sum_duplicates()
-        rows.eliminate_zeros()
-        adata.X = rows
-        adata.layers.update(dict.fromkeys(filter(None, adata.layers), rows))
-    return adata
+    return replace(parsed, samples=writable(declared.apply(samples, record)), features=writable(features)), record
 
 
 def _names(given: str | Iterable[str] | None, option: str) -> list[str]:
@@ -187,11 +208,8 @@ def _checked(parsed: Parsed, path: Path, request: Request, may_be_empty: bool = 
             _are_counts(matrix.data) or (may_be_empty and not matrix.count_nonzero())
         ):
             return replace(parsed, matrix=_as_stored(matrix), samples=samples, features=features)
-        # Under its own name, so that a refusal says which layer it means.
-        matrices = {"layers": {parsed.layer: parsed.matrix}} if parsed.layer else {"X": parsed.matrix}
-        holder = AnnData(obs=samples[[]], var=features[[]], **matrices)
         try:
-            counts = as_counts(holder, layer=parsed.layer, estimated=estimated)
+            counts = validate(parsed.matrix, samples, features, parsed.layer, estimated, request.threads)
         except InputError as error:
             raise InputError(f"{path.name}: {error} {parsed.remedy}".strip()) from None
     if counts.estimated:

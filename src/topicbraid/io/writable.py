@@ -1,13 +1,10 @@
-"""Make what `read` returns writable by anndata, which knows neither dates nor every type of text column."""
+"""Make what `read` returns writable by anndata, which knows only some types of text column."""
 
 from contextlib import suppress
-from typing import Any
 
-import h5py
 import pandas as pd
-import zarr
-from anndata._io.specs import _REGISTRY
-from anndata.experimental import IOSpec
+
+from ..labels import as_categories
 
 
 def writable(table: pd.DataFrame) -> pd.DataFrame:
@@ -46,21 +43,4 @@ def _writable_column(column: pd.Series) -> pd.Series:
             return pd.to_numeric(column)
         case "string" if not column.hasnans:
             return column
-    return _as_categories(column)
-
-
-def _as_categories(column: pd.Series, ordered: bool = False) -> pd.Series:
-    """h5ad stores text with gaps in no other way."""
-    texts = column.astype(str).astype(object).where(column.notna())
-    return texts.astype(pd.CategoricalDtype(pd.Index(sorted(texts.dropna().unique()), dtype=object), ordered))
-
-
-def _write_dates(group: Any, key: str, dates: Any, *, _writer: Any, dataset_kwargs: Any) -> None:
-    _writer.write_elem(group, key, _as_categories(pd.Series(dates), ordered=True).array, dataset_kwargs=dataset_kwargs)
-
-
-# Dates stay dates in memory, and are written as ordered categories of ISO text, which any reader of h5ad can open.
-# This fills a gap in anndata's registry, so copies and subsets can be written too, and replaces no writer of its own.
-if pd.arrays.DatetimeArray not in _REGISTRY.write_specs:
-    for _store in h5py.Group, zarr.Group:
-        _REGISTRY.register_write(_store, pd.arrays.DatetimeArray, IOSpec("categorical", "0.2.0"))(_write_dates)
+    return as_categories(column)

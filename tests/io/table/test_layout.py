@@ -8,6 +8,7 @@ import pytest
 from count_files import assert_same, random_table
 
 import topicbraid as tb
+from topicbraid.counts.study import Study
 from topicbraid.features.taxonomy import feature_labels
 from topicbraid.io.inspection import describe
 from topicbraid.storage.tsv import table_text
@@ -204,6 +205,8 @@ def test_wide_table_is_never_dense(read, tmp_path):
 
 
 def test_description_gives_shape_total_labels_and_choices(read):
-    text = "\n".join(describe(read(SPELLINGS["totals row"], metadata="id,day\na,1\nb,5\nc,\n")))
+    text = "\n".join(
+        describe(Study.of(read(SPELLINGS["totals row"], metadata="id,day\na,1\nb,5\nc,\n"), None, False, 1))
+    )
     for part in "3 samples x 3 features", "30,956", "'a', 'b', 'c'", "'CD3E'", "from 1 to 5; 1 missing", "'Total'":
         assert part in text

@@ -1,10 +1,10 @@
 """Find an AnnData's UMAP, t-SNE and spatial coordinates."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from anndata import AnnData
 
 USUAL_BASES = ("umap", "spatial", "tsne")
 
@@ -16,11 +16,11 @@ def basis_keys(keys: Iterable[str], basis: str | None = None) -> list[str]:
     return [by_name[name] for name in wanted if name in by_name]
 
 
-def embeddings(adata: AnnData, basis: str | None = None) -> dict[str, pd.DataFrame]:
+def embeddings(obsm: Mapping[str, Any], samples: pd.Index, basis: str | None = None) -> dict[str, pd.DataFrame]:
     """The first two coordinates of each sample, for each matrix of ``obsm`` that `basis_keys` finds."""
-    arrays = {key: np.asarray(adata.obsm[key]) for key in basis_keys(adata.obsm, basis)}
+    arrays = {key: np.asarray(obsm[key]) for key in basis_keys(obsm, basis)}
     return {
-        key: pd.DataFrame(array[:, :2], adata.obs_names, copy=True).infer_objects()
+        key: pd.DataFrame(array[:, :2], samples, copy=True).infer_objects()
         for key, array in arrays.items()
         if array.ndim == 2
     }
