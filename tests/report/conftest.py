@@ -7,6 +7,7 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
+from anndata import AnnData
 
 import topicbraid as tb
 from topicbraid.report import render_report
@@ -47,6 +48,34 @@ def analysis(awkward):
             restarts=2,
             threads=1,
         )
+
+
+@pytest.fixture(scope="session")
+def corrected():
+    """Three topics, examined at K=4. Kit B has eight times as much of gene0; 2 samples are shallow and 3 are deep."""
+    rng = np.random.default_rng(0)
+    genes, subject = [f"gene{number}" for number in range(90)], np.arange(96) // 8
+    topics = pd.DataFrame(0.3 + np.eye(3).repeat(30, axis=1) * rng.gamma(2, 2, 90), ["oak", "elm", "ash"], genes)
+    samples = pd.DataFrame({"subject": subject.astype(str), "kit": np.where(subject % 2, "B", "A")}).rename(index=str)
+    samples["arm"], samples["phase"] = np.where(subject < 5, "drug", "sham"), np.tile(["pre", "post"], 48)
+    samples["site"] = np.tile(["gut", "gut", "skin", "skin"], 24)
+    rates = rng.dirichlet([0.3] * 3, 96) @ topics.to_numpy()
+    rates[samples["kit"] == "B", 0] *= 8
+    depths = [5, 9, 20_000, 20_000, 20_000] + [4000] * 91
+    counts = rng.multinomial(depths, rates / rates.sum(axis=1, keepdims=True))
+    return tb.analyze(
+        AnnData(counts, samples, pd.DataFrame(index=genes)),
+        [2, 3, 4],
+        k=4,
+        subject="subject",
+        groups=["arm", "phase", "kit"],
+        within="site",
+        balance=True,
+        correct="kit",
+        profiles=topics,
+        restarts=1,
+        threads=1,
+    )
 
 
 @pytest.fixture(scope="session")

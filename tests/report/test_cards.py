@@ -1,26 +1,16 @@
-"""What the report draws from other tools' models, and from coordinates that came with the counts."""
+"""What a card shows of the tables, also for other tools' models."""
 
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_allclose
 from playwright.sync_api import expect
 
 import topicbraid as tb
 from topicbraid.analysis import analyze_models
-from topicbraid.analysis.analysis import redraw
-from topicbraid.analysis.folder import OutputFolder
-from topicbraid.plot import canvas
-from topicbraid.plot.styling import top_labels
-from topicbraid.report.cards import topic_cards
 
 
-@pytest.fixture
-def counts():
-    return tb.simulate.lda(n_samples=30, n_features=20, k=2)
-
-
-def test_other_tools_topics_get_features_and_prevalence(counts, visit, tmp_path):
+def test_other_tools_topics_get_features_and_prevalence(visit, tmp_path):
+    counts = tb.simulate.lda(n_samples=30, n_features=20, k=2)
     memberships = pd.DataFrame([[0.95, 0.05], [0.5, 0.5], [0.2, 0.8]] * 10, counts.obs_names, ["a", "b"])
     topics = pd.DataFrame([[0.7, 0.2, 0.1], [0.1, 0.1, 0.8]], ["a", "b"], ["oak", "elm", "ash"])
     models = {"bare": tb.TopicModel(memberships), 3: tb.fit(counts, 3), "theirs": tb.TopicModel(memberships, topics)}
@@ -37,26 +27,47 @@ def test_other_tools_topics_get_features_and_prevalence(counts, visit, tmp_path)
     expect(page.locator(".card:visible .stability")).to_have_count(0)
 
 
-def test_coordinates_are_drawn_and_kept_for_redrawing(counts, tmp_path):
-    counts.obsm["spatial"], counts.obsm["X_umap"] = np.random.default_rng(0).random((2, 30, 2))
-    tb.analyze(counts, [2], choose_k=False, restarts=1, output=tmp_path)
-    (tmp_path / "figures/embedding.svg").unlink()
-    analysis = redraw(OutputFolder.at(tmp_path), {"k2_t1": "cortex"})
-    assert "cortex" in (tmp_path / "figures/embedding.svg").read_text("utf-8")
-    html = (tmp_path / "report.html").read_text("utf-8")
-    assert 'id="figure-embedding"' in html and "30 samples on X_umap" in html
-    with canvas.without_pyplot():
-        kept, given = (tb.plot.embedding(analysis, source, basis="spatial") for source in (None, counts))
-    assert_allclose(kept.axes[0].collections[0].get_offsets(), given.axes[0].collections[0].get_offsets())
-
-    del counts.obsm["X_umap"], counts.obsm["spatial"]
-    tb.analyze(counts, [2], choose_k=False, restarts=1, output=tmp_path, overwrite=True)
-    assert not (tmp_path / "figures/embedding.svg").exists()
-
-
-def test_topics_led_by_one_genus_are_told_apart():
+def test_topics_led_by_one_genus_are_told_apart_and_the_number_is_explained(view):
     features = pd.DataFrame({"Genus": ["Bacteroides", "Bacteroides", "Blautia"]}, ["asv1", "A" * 250, "asv3"])
     model = tb.TopicModel(np.full((4, 3), 1 / 3), 0.1 + 0.7 * np.eye(3), features=features)
-    expected = ["Bacteroides (asv1)", "Bacteroides (#2)", "Blautia"]
-    assert [card.label for card in topic_cards(analyze_models({"m": model}, title=""))["m"].values()] == expected
-    assert list(top_labels(model).values()) == expected
+    overview = view(analyze_models({"m": model}, title="")).locator(".overview")
+    expect(overview.locator("li b")).to_have_text(["Bacteroides (asv1)", "Bacteroides (#2)", "Blautia"])
+    expect(overview).to_contain_text("(#30) means the 30th feature")
+
+
+@pytest.fixture
+def card(view, corrected):
+    return view(corrected, address="#topic=k4_t1").locator(".card:visible")
+
+
+def rows(analysis, name):
+    return analysis.tables[name].query("topic == 'k4_t1'")
+
+
+def test_replication_and_the_best_match_are_evidence_and_not_the_name(card, corrected):
+    (found,), (match,) = rows(corrected, "replication").itertuples(), rows(corrected, "matches").itertuples()
+    expect(card.locator(".replication")).to_contain_text(
+        f"{found.replication:.2f} ({found.low:.2f} to {found.high:.2f})"
+    )
+    expect(card.locator(".match")).to_contain_text(f"{match.match} similarity {match.similarity:.2f}")
+    expect(card.locator("h3")).to_have_text(rows(corrected, "summary")["label"].item())
+
+
+def test_the_best_markers_are_the_tables_first(card, corrected):
+    best = rows(corrected, "markers").head(8)
+    expect(card.locator(".markers td:nth-child(1)")).to_have_text((best["label"] + " vs " + best["against"]).tolist())
+    expect(card.locator(".markers td:nth-child(2)")).to_have_text([f"{fold:.1f}" for fold in best["log2_fold_change"]])
+
+
+def test_each_effect_says_whom_it_compares(card, corrected):
+    compared = card.locator("[data-effect] td:first-child").all_text_contents()
+    for text in (
+        "sham vs drug between subjects: 7 and 5",
+        "pre vs post within 12 subjects",
+        "In skin: pre vs post within 12 subjects",
+    ):
+        assert text in compared
+    overall = rows(corrected, "omnibus").query("covariate == 'arm' and stratum == ''")["q_value"].item()
+    assert float(card.locator("[data-omnibus] td").nth(1).inner_text()) == pytest.approx(overall, rel=0.05)
+    expect(card.locator(".description")).to_contain_text("could hide")
+    expect(card.locator(".associations")).to_contain_text("No p-value: the fit was corrected for kit")

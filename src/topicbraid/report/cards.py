@@ -13,7 +13,6 @@ from ..results import Results
 from .slider import Slider, sliders
 
 N_FEATURES, N_MARKERS, N_GENE_SETS, N_EFFECTS = 10, 8, 5, 12
-Q_VALUE = 0.05
 
 
 @dataclass(frozen=True)
@@ -59,7 +58,7 @@ def topic_cards(results: Results) -> dict[Any, dict[str, Card]]:
     names = "summary", "top_features", "enrichment", "associations", "omnibus", "matches"
     rows = {name: _by_topic(tables.get(name)) for name in names}
     rows["replication"] = _by_topic(tables["replication"].dropna(subset="recurs") if "replication" in tables else None)
-    rows["markers"] = _by_topic(_best_markers(tables["markers"]) if "markers" in tables else None)
+    rows["markers"] = _by_topic(tables["markers"].query("marker") if "markers" in tables else None)
     places = {method: _by_topic(alignment.scored_topics) for method, alignment in results.alignments.items()}
     prevalences = sliders(results)
     # Alignments stored in format 1 can have one ID in several models.
@@ -84,17 +83,12 @@ def topic_cards(results: Results) -> dict[Any, dict[str, Card]]:
                 match=next(iter(own["matches"]), None),
                 heaviest=ranked["weight"][:N_FEATURES],
                 distinctive=ranked["distinctive"][:N_FEATURES] if model.k > 1 else [],
-                markers=own["markers"] if "markers" in tables and name == results.k else None,
+                markers=own["markers"][:N_MARKERS] if "markers" in tables and name == results.k else None,
                 slider=prevalences.get((name, topic)),
                 gene_sets=own["enrichment"][:N_GENE_SETS],
                 comparisons=_comparisons(own["associations"], own["omnibus"]),
             )
     return cards
-
-
-def _best_markers(table: pd.DataFrame) -> pd.DataFrame:
-    clear = (table["q_value"] < Q_VALUE) & (table["log2_fold_change"] > 0) & ~table["few_samples"]
-    return table[clear].groupby("topic", sort=False, observed=True).head(N_MARKERS)
 
 
 def _comparisons(effects: list[Any], tests: list[Any]) -> list[Comparison]:

@@ -12,19 +12,21 @@ EXPLANATIONS = {
         "Replication, from 0 to 1, is how closely the topic comes back when two halves of the data are fitted apart, "
         "with a 95% interval; an artefact that runs through the whole study comes back too."
     ),
+    "recurring": "A topic recurs if it comes back in both halves, also at a nearby K; its card gives its score.",
     "match": (
         "Similarity, at most 1, compares what sets the topic apart with what sets a given profile apart; it is "
         "evidence and not a name, as the right profile may not be among those given."
     ),
     "markers": (
-        "A marker is clearly higher in this topic than in the topic that comes nearest to it. The memberships were "
-        "fitted to the same counts, which exaggerates fold changes, so use them to rank features."
+        "A marker is clearly higher in this topic than in every other; its fold change is over the nearest. Fitted "
+        "memberships exaggerate fold changes, so trust their order above their size."
     ),
     "course": "Height is the mean membership at or near each time, from 0 to 1; it hides the spread.",
     "within": (
         "An effect within subjects compares each subject with itself, so it can differ from the gap between the "
         "groups’ means."
     ),
+    "omnibus": "The test for any difference uses square roots, and can be clear where no single effect is.",
     "hidden": "An effect that is not clear could still be as large as either end of its interval.",
     "top_features": (
         "A weight is the chance that a count from this topic is that feature; heavy features may be just as heavy in "
@@ -79,7 +81,7 @@ EXPLANATIONS = {
     "paths_of_one_k": "A model has fewer paths than topics where two of its topics lead to one in the last model.",
     "batch_effects": (
         "Each number is a log₂ factor: +1 means that the feature is twice as frequent in this batch as the same "
-        "mixture of topics would otherwise give."
+        "mixture of topics gives in an average batch. Those that move the most counts come first."
     ),
     "coherence": (
         "Coherence, from 0 to 1, is how fully a topic returns along its path in the other models; a technical artefact "

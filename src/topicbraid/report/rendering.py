@@ -11,13 +11,16 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from ..counts.record import plural
+from ..diagnostics.comparison import MIN_UNITS
 from ..diagnostics.deviance import POOR_FIT_RULE
+from ..diagnostics.examination import MOST_SAMPLES
+from ..diagnostics.multiplicity import Q_VALUE
 from ..plot.colours import path_colours
 from ..plot.styling import model_title, styled_model
 from ..results import Results
 from . import formatting
 from .by_model import by_model
-from .cards import Q_VALUE, topic_cards
+from .cards import topic_cards
 from .downloads import downloads
 from .explanations import CAPTIONS, CHECK_CAPTIONS, CHECKS, EXPLANATIONS
 from .figures import inline_figures
@@ -60,7 +63,7 @@ def render_report(results: Results, figures: Mapping[str, str]) -> str:
     colours = path_colours(results.alignment)
     return _environment.get_template("report.html").render(
         **{name: getattr(results, name) for name in ("about", "settings", "choice", "tables", "models")},
-        **{name: without_sample_ids(getattr(results, name, []), results) for name in ("notes", "warnings", "cautions")},
+        **{name: without_sample_ids(getattr(results, name), results) for name in ("notes", "warnings", "cautions")},
         results=results,
         fitted=results.ensemble is not None,
         one_k=len({model.k for model in results.models.values()}) == 1,
@@ -79,6 +82,8 @@ def render_report(results: Results, figures: Mapping[str, str]) -> str:
         check_captions=CHECK_CAPTIONS,
         poor_fit_rule=POOR_FIT_RULE,
         check_meanings=CHECKS,
+        most_marker_samples=MOST_SAMPLES,
+        min_subjects=MIN_UNITS,
         clear_below=Q_VALUE,
         most_card_characters=MOST_CARD_CHARACTERS,
         stylesheet=Markup(stylesheet),
