@@ -6,7 +6,6 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
 
 from .._parallel import serial_blas
 from ..counts import CountsLike, as_counts
@@ -14,7 +13,7 @@ from ..fitting import FitOptions, check_ks
 from ..limits import MAX_SAMPLES
 from ..model.notebook import html_summary
 from .directions import ALIKE
-from .halves import NEIGHBOURS, HalfFits
+from .halves import NEIGHBOURS, HalfFits, mean_with_interval
 
 THRESHOLD = 0.35
 RANGE_LEVEL = 0.99
@@ -96,7 +95,8 @@ class Choice:
             "by the cosine between their residuals from the other topics of their models. A topic came back if the "
             f"other half had one with a cosine of at least {ALIKE:g} (more where features are few), in a model with "
             f"up to {NEIGHBOURS} topics more or fewer. For each half we took the largest K at which every topic came "
-            "back. The suggested K is the mean of these, rounded, or else the next smaller K tried whose worst match "
+            "back, averaged over bars near that one. We took the rounded mean of these or, if larger, the largest K "
+            "whose worst match reached the bar on average, and suggest the largest K tried up to it whose worst match "
             f"averaged at least {self.threshold:g}. A topic of the full fit recurs if its cosine with a matching pair "
             "of the halves' topics, and theirs with each other, reach the same bar on average."
         )
@@ -179,17 +179,18 @@ def choose_k(
 
 def choose(halves: HalfFits, ks: list[int]) -> Choice:
     """The result of `choose_k`, from half-fits that may be shared with replication. ``ks`` is sorted."""
-    from ..fitting.ladder import heldout_curve
-
     tried, splits = halves.testable(ks), halves.splits(ks)
-    heldout = heldout_curve(halves.counts, ks, halves.options, halves.rng(4), halves.threads)
-    by_split, estimates = pd.DataFrame({1: [1.0]}), np.ones(3, int)
+    by_split, estimates = pd.DataFrame(index=[0]), np.ones(3, int)
     if splits:
         worst = halves.worst_cosines(splits)
-        by_split = worst.groupby(worst.index // 2).mean().join(by_split)
-        estimates = _mean_with_interval(halves.votes(worst))
+        by_split = worst.groupby(worst.index // 2).mean()
+        voted = np.rint(mean_with_interval(halves.votes(worst), RANGE_LEVEL)).astype(int)
+        # Where one K stands out, the few halves that miss it vote far lower, and must not pull the answer down.
+        curves = pd.DataFrame(mean_with_interval(by_split.to_numpy(), RANGE_LEVEL), columns=by_split.columns)
+        estimates = np.maximum(voted, halves.largest_passing(curves))
+    by_split[1] = 1.0
     columns = {"agreement": by_split.mean(), "agreement_low": by_split.min(), "agreement_high": by_split.max()}
-    table = pd.DataFrame(columns | {"heldout_log_likelihood": heldout}, pd.Index(ks, name="k"), dtype=float)
+    table = pd.DataFrame(columns | {"heldout_log_likelihood": halves.heldout(ks)}, pd.Index(ks, name="k"), dtype=float)
 
     # Unrelated directions in d dimensions have cosines of about 1/√d, and a topic's residual has D − K + 1 to lie in.
     dimensions = halves.n_features - max(tried, default=1) + 1
@@ -201,13 +202,6 @@ def choose(halves: HalfFits, ks: list[int]) -> Choice:
     at_limit = bool(tried) and estimate >= tried[-1] and tried[-1] < halves.largest_k
     choice = Choice(k, table.reset_index(), [], threshold, (min(alike), max(alike)), at_limit, halves.tested_in)
     return replace(choice, notes=[*halves.describe(len(splits)), *_caveats(choice, halves, tried, estimate)])
-
-
-def _mean_with_interval(votes: np.ndarray) -> np.ndarray:
-    """The lower bound, the mean and the upper bound, rounded. A split's two votes are not independent."""
-    by_split = votes.reshape(-1, 2).mean(axis=1)
-    margin = stdtrit(len(by_split) - 1, (1 + RANGE_LEVEL) / 2) * by_split.std(ddof=1) / np.sqrt(len(by_split))
-    return np.rint(by_split.mean() + np.array([-margin, 0, margin])).astype(int)
 
 
 def _caveats(choice: Choice, halves: HalfFits, tried: list[int], estimate: int) -> list[str]:

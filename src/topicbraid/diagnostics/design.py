@@ -20,7 +20,7 @@ from ..limits import check_threshold
 from ..model import TopicModel
 from ._arguments import Column, Columns, columns
 from .flags import Profile, gather
-from .match import _as_model
+from .match import as_profiles
 
 PREVALENCE_THRESHOLD = 0.1
 
@@ -156,7 +156,7 @@ def read_references(
     if technical is not None or ambient is not None:
         gather(model, None, None, None, [], technical, ambient)
     if profiles is not None:
-        profiles = _as_model(profiles, model)
+        profiles = as_profiles(profiles, model)
         shared_topics({"the counts": model, "the profiles": profiles})
     ambient = pd.Series(ambient) if isinstance(ambient, Mapping) else ambient
     return References(enriched, technical, ambient, threshold, profiles)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtrit
 
 from .._parallel import map_threads, thread_count
 from ..columns.kinds import subject_column
@@ -26,9 +27,18 @@ MIN_SUBJECTS = 10  # with fewer, two halves of whole subjects would not be sampl
 SUBSAMPLE_SAMPLES = 10_000
 SUBSAMPLE_NONZEROS = 15_000_000
 FEWEST_SPLITS, MOST_SPLITS = 5, 32
-WORK = 11_000_000  # splits × non-zeros of the pooled counts, where the fewest splits give no clear answer
+USUAL_WORK, MOST_WORK = 7_000_000, 16_000_000  # splits × non-zeros of the pooled counts
 CHEAP_K = 24  # past this, the work allowed falls as K grows
-CLEAR_MARGIN = 0.2
+CLEAR_MARGIN = 0.2  # between a cosine and its bar
+PRECISE = 0.4  # the standard error of the mean vote
+BAR_SHIFTS = np.linspace(-0.3, 0.3, 7)  # as parts of the distance from the bar to 1
+
+
+def mean_with_interval(by_split: np.ndarray, level: float) -> np.ndarray:
+    """The lower bound, the mean and the upper bound over the splits, which are in rows."""
+    mean, n = by_split.mean(axis=0), len(by_split)
+    margin = stdtrit(n - 1, (1 + level) / 2) * by_split.std(axis=0, ddof=1) / np.sqrt(n)
+    return np.array([mean - margin, mean, mean + margin])
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,6 +95,7 @@ class HalfFits:
         self.n_features = int(np.count_nonzero(self.counts.totals))
         smallest_half = min(min(mask.sum(), (~mask).sum()) for mask in self.masks)
         self.largest_k = int(min(self.counts.shape[0] // 4, self.n_features - 1, smallest_half))
+        self._heldout: dict[int, float] = {}
         self._directions: dict[tuple[int, int, range], np.ndarray] = {}
 
     def rng(self, *key: int) -> np.random.Generator:
@@ -148,26 +159,45 @@ class HalfFits:
         if not ladders:
             return []
         splits = self._fit(FEWEST_SPLITS, ladders)
-        if self._is_clear(splits):
-            return splits
-        affordable = WORK / self.pooled.matrix.nnz * min(1, CHEAP_K / ladders[-1][-1])
-        return self._fit(int(np.clip(affordable, FEWEST_SPLITS, MOST_SPLITS)), ladders)
+        for is_enough, work in (self._is_clear, USUAL_WORK), (self._is_precise, MOST_WORK):
+            if is_enough(splits):
+                break
+            affordable = work / self.pooled.matrix.nnz * min(1, CHEAP_K / ladders[-1][-1])
+            splits = self._fit(int(np.clip(affordable, FEWEST_SPLITS, MOST_SPLITS)), ladders)
+        return splits
+
+    def heldout(self, ks: list[int]) -> pd.Series:
+        """The held-out log-likelihood by K, on the samples that the halves are drawn from."""
+        from ..fitting.ladder import heldout_curve
+
+        if new := [k for k in ks if k not in self._heldout]:
+            self._heldout |= heldout_curve(self.counts, new, self.options, self.rng(4), self.threads)
+        return pd.Series(self._heldout, ks, dtype=float)
 
     def worst_cosines(self, splits: list[Split]) -> pd.DataFrame:
         """`Split.worst`, with a row for each half and a column for each K."""
         ks = np.unique(splits[0].ks).tolist()
         return pd.DataFrame({k: np.ravel([split.worst(k) for split in splits]) for k in ks}, dtype=float).clip(0, 1)
 
+    def largest_passing(self, worst: pd.DataFrame, shift: float = 0) -> np.ndarray:
+        """For each row, the largest K whose cosine reaches the bar, or else one below the Ks fitted."""
+        bars = np.array([self.needed_cosine(k) for k in worst.columns])
+        return np.where(worst >= bars + shift * (1 - bars), worst.columns, worst.columns[0] - 1).max(axis=1)
+
     def votes(self, worst: pd.DataFrame) -> np.ndarray:
-        """For each half, the largest K at which all its topics come back; or else one below the Ks fitted."""
-        passes = worst >= [self.needed_cosine(k) for k in worst.columns]
-        return np.where(passes, worst.columns, worst.columns[0] - 1).max(axis=1)
+        """Each split's K: the mean over its halves, and over bars near ours, so that a near miss counts in part."""
+        by_half = np.mean([self.largest_passing(worst, shift) for shift in BAR_SHIFTS], axis=0)
+        return by_half.reshape(-1, 2).mean(axis=1)
 
     def _is_clear(self, splits: list[Split]) -> bool:
+        """Whether all the halves give one K, and neither it nor any larger K is near its bar."""
         worst = self.worst_cosines(splits)
-        vote, *others = np.unique(self.votes(worst))
+        vote, *others = np.unique(self.largest_passing(worst))
         margins = [abs(worst[k].mean() - self.needed_cosine(k)) for k in worst.columns if k >= vote]
         return not others and min(margins) > CLEAR_MARGIN
+
+    def _is_precise(self, splits: list[Split]) -> bool:
+        return bool(self.votes(self.worst_cosines(splits)).std(ddof=1) <= PRECISE * np.sqrt(len(splits)))
 
     def _near(self, k: int) -> range:
         return range(max(2, k - NEIGHBOURS), min(k + NEIGHBOURS, self.largest_k) + 1)

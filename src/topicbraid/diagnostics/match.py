@@ -36,7 +36,7 @@ def match(model: TopicModel, other: TopicModel | pd.DataFrame) -> pd.DataFrame:
         and ``shared_weight``, the part of the topic that lies on the shared features.
     """
     check_model(model)
-    other = _as_model(other, model)
+    other = as_profiles(other, model)
     shared = shared_topics({"the model": model, "the other topics": other})
     ours, theirs = map(_distributions, shared)
     first, second = _contrasts(ours, theirs), _contrasts(theirs, ours)
@@ -58,7 +58,8 @@ def match(model: TopicModel, other: TopicModel | pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(table)
 
 
-def _as_model(other: object, model: TopicModel) -> TopicModel:
+def as_profiles(other: object, model: TopicModel) -> TopicModel:
+    """``other`` as a model. A table is turned so that the features that it shares with ``model`` are its columns."""
     if isinstance(other, TopicModel):
         return other
     if not isinstance(other, pd.DataFrame):

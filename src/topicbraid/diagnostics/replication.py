@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
 
 from .._errors import InputError
 from .._parallel import serial_blas
@@ -14,7 +13,7 @@ from ..fitting import FitOptions
 from ..labels import positions
 from ..model import TopicModel
 from .directions import own_directions
-from .halves import HalfFits, Split
+from .halves import HalfFits, Split, mean_with_interval
 
 LEVEL = 0.95
 
@@ -82,19 +81,16 @@ def replicate(halves: HalfFits, models: Mapping[Any, TopicModel]) -> pd.DataFram
     splits = halves.splits(tested)
     tables = []
     for name, model in models.items():
-        mean = margin = np.full(model.k, np.nan)
-        if model.k == 1:  # every half has the one topic
-            mean, margin = np.ones(1), np.zeros(1)
-        elif model.k in tested:
+        if model.k in tested:
             directions = _directions(model, halves)
             scores = np.array([split_scores(directions, split) for split in splits])
-            mean = scores.mean(axis=0)
-            margin = stdtrit(len(splits) - 1, (1 + LEVEL) / 2) * scores.std(axis=0, ddof=1) / np.sqrt(len(splits))
-        recurs = pd.array(mean >= (halves.needed_cosine(model.k) if model.k in tested else 1), "boolean")
-        recurs[np.isnan(mean)] = pd.NA
-        columns = {"replication": mean, "low": np.clip(mean - margin, 0, 1), "high": np.clip(mean + margin, 0, 1)}
+            low, mean, high = mean_with_interval(scores, LEVEL).clip(0, 1)
+            recurs = mean >= halves.needed_cosine(model.k)
+        else:  # at K=1 every half has the one topic
+            low = mean = high = recurs = np.full(model.k, 1.0 if model.k == 1 else np.nan)
         labels = {"model": name, "topic": model.memberships.columns, "k": model.k}
-        tables.append(pd.DataFrame(labels | columns | {"recurs": recurs}))
+        columns = {"replication": mean, "low": low, "high": high, "recurs": pd.array(recurs, "boolean")}
+        tables.append(pd.DataFrame(labels | columns))
     return pd.concat(tables, ignore_index=True)
 
 
