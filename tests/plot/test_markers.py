@@ -11,6 +11,7 @@ TABLE = pd.DataFrame(
         "label": ["HBB", "CD79A", "$x^2$", "LYZ", "ACTB", "CD3E"],
         "log2_fold_change": [9, 4, 2, -3, 0.1, np.nan],
         "q_value": [1e-30, 0, 1e-4, 1e-9, 0.8, np.nan],
+        "marker": [False, True, True, False, False, False],
         "few_samples": [True, False, False, False, False, False],
     }
 )
@@ -34,5 +35,7 @@ def test_without_a_topic_each_gets_a_panel(legible):
 
 def test_many_features_make_a_small_figure():
     x = np.random.default_rng(0).normal(size=50_000)
-    table = pd.DataFrame({"topic": "a", "label": "g", "log2_fold_change": x, "q_value": np.exp(-(x**2))})
+    table = pd.DataFrame(
+        {"topic": "a", "label": "g", "log2_fold_change": x, "q_value": np.exp(-(x**2)), "marker": x > 2}
+    )
     assert len(tb.plot.figure_bytes(tb.plot.markers(table, "a").figure, "svg")) < 150_000

@@ -55,7 +55,9 @@ def markers(
         Axes for one topic, and otherwise the Figure.
     """
     check_whole("n", n, 0)
-    table = result_table(source, "markers", "markers", ["topic", "label", "log2_fold_change", "q_value"], None)
+    table = result_table(
+        source, "markers", "markers", ["topic", "label", "log2_fold_change", "q_value", "marker"], None
+    )
     styles = topic_styles(source, table["topic"].unique(), None, names)
     by_topic = dict(iter(table.groupby("topic", sort=False, observed=True)))
     if topic not in by_topic and (topic is not None or ax is not None):
@@ -87,12 +89,8 @@ def markers(
     return figure
 
 
-def _is_marker(rows: pd.DataFrame) -> pd.Series:
-    return (rows["q_value"] < Q_VALUE) & (rows["log2_fold_change"] > 0) & ~np.asarray(rows.get("few_samples", False))
-
-
 def _best(rows: pd.DataFrame, n: int) -> pd.DataFrame:
-    return rows[_is_marker(rows)].drop_duplicates("label").head(n)
+    return rows[rows["marker"]].drop_duplicates("label").head(n)
 
 
 def _draw_volcano(ax: Axes, rows: pd.DataFrame, style: TopicStyle, n: int, first: bool) -> None:
@@ -104,7 +102,7 @@ def _draw_volcano(ax: Axes, rows: pd.DataFrame, style: TopicStyle, n: int, first
     ax.set(xlim=(left, right), ylim=(-0.02 * top, top))
     width, height = canvas.inches(ax)
     cells = np.rint(np.c_[x / (right - left) * width, y / top * height] * DOTS_AN_INCH)
-    for chosen, colour in (~_is_marker(rows), RULE), (_is_marker(rows), style.colour):
+    for chosen, colour in (~rows["marker"], RULE), (rows["marker"], style.colour):
         kept = np.flatnonzero(chosen)[~pd.DataFrame(cells[chosen]).duplicated()]
         ax.plot(x[kept], y[kept], "o", color=colour, markersize=2.2, markeredgewidth=0)
     ax.axhline(np.sqrt(-np.log10(Q_VALUE)), color=MUTED, linewidth=0.6, linestyle=canvas.DASHED)
