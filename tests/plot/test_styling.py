@@ -1,8 +1,11 @@
+from dataclasses import replace
+
 import pytest
 from matplotlib import pyplot
 from matplotlib.colors import to_hex
 
 import topicbraid as tb
+from topicbraid.plot.styling import rule_labels
 
 
 def test_a_topic_has_its_paths_colour_in_every_figure(analysis):
@@ -59,3 +62,11 @@ def test_plots_made_in_python_keep_the_runs_labels(analysis, plot, legible):
     labels = analysis.topics.query("model == 5")["label"]
     texts = " ".join(legible(getattr(tb.plot, plot)(analysis))).replace("\n", " ").replace("  ", " ")
     assert [label for n, label in enumerate(labels, 1) if f"k5_t{n} {label}" not in texts] == []
+
+
+def test_a_model_without_topics_has_no_labels_beside_one_that_has(analysis):
+    summary = analysis.tables["summary"]
+    unlabelled = replace(
+        analysis, tables={"summary": summary.assign(label=summary["label"].where(summary["model"] != 2))}
+    )
+    assert [bool(rule_labels(unlabelled, analysis.models[k])) for k in (2, 3)] == [False, True]

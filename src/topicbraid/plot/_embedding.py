@@ -1,22 +1,27 @@
 """Memberships on an embedding or on a tissue."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from anndata import AnnData
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
 from .._errors import InputError, examples
+from ..counts import is_anndata
+from ..counts.embeddings import USUAL_BASES, basis_keys, embeddings
 from ..labels import as_labels, positions
 from ..results import Results
-from ..scverse import USUAL_BASES, basis_keys, embeddings
 from . import canvas
 from .canvas import write
 from .colours import FRACTION_MAP, colour_scale
 from .styling import Names, Source, styled_model
+
+if TYPE_CHECKING:
+    from anndata import AnnData
 
 SIDE, GAP = 1.6, 0.15  # inches
 MOST_DOTS = 20_000
@@ -96,8 +101,8 @@ def embedding(
 
 
 def _coordinates(source: Source, given: AnnData | pd.DataFrame | None, basis: str | None) -> tuple[pd.DataFrame, str]:
-    if isinstance(given, AnnData):
-        if not (found := embeddings(given, basis)):
+    if is_anndata(given):
+        if not (found := embeddings(given.obsm, given.obs_names, basis)):
             wanted = USUAL_BASES if basis is None else [basis]
             raise InputError(
                 f"obsm has no {examples(wanted)}. Name one of its keys with basis=: {examples(given.obsm, 20)}."

@@ -21,7 +21,7 @@ from .ticks import mark_x, mark_y
 LOWEST_Q = 1e-100
 DOTS_AN_INCH = 50  # closer dots would only hide each other
 CAPTION = (
-    f"Coloured: higher in this topic, with q < {Q_VALUE} (dashed). Named: the best of those, once each. Fold "
+    f"Coloured: the markers, which are highest in this topic, with q < {Q_VALUE} (dashed). The best are named. Fold "
     "changes from fitted memberships run high, so rely on their order more than on their size."
 )
 

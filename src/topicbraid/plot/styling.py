@@ -128,7 +128,7 @@ def rule_labels(source: Source, model: TopicModel) -> dict[str, str]:
     summary = source.tables.get("summary") if isinstance(source, Results) else None
     # The first release stored labels by another rule, and no label_features.
     if summary is not None and "label_features" in summary:
-        return summary.set_index("topic")["label"].filter(model.memberships.columns).to_dict()
+        return summary.set_index("topic")["label"].dropna().filter(model.memberships.columns).to_dict()
     return {} if model.topics is None else topic_labels(model)["label"].to_dict()
 
 
