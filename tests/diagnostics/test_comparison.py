@@ -7,7 +7,7 @@ import topicbraid as tb
 
 
 def test_shallow_samples_are_in_no_test(small_study):
-    counts = small_study.to_df() * 10
+    counts = small_study.to_df().astype(int) * 10
     counts.iloc[:3] = np.eye(3, counts.shape[1], dtype=int) * 4
     model = tb.fit(counts, 3, restarts=1)
     model.samples = small_study.obs.assign(

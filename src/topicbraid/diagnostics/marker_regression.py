@@ -22,7 +22,7 @@ from .fold_changes import Regressions
 Result = TypeVar("Result")
 
 PSEUDO_COUNT = 0.5  # in each topic, at the feature's overall frequency
-LOADED_VALUES = 2**25  # read in one pass over the counts
+LOADED_VALUES = 2**24  # read in one pass over the counts
 BLOCK_VALUES = 2**19  # fitted together by one thread
 MOST_STEPS = 50
 TOLERANCE = 0.01  # of the squared Newton step, in standard errors; the error left after that step is far smaller
@@ -62,15 +62,11 @@ def regress(
     bounds = np.minimum(counts.totals, len(rows))
     sizes = np.ceil(bounds * counts.nonzeros.sum() / bounds.sum()).astype(np.int64) + n_batches * model.k
 
-    def fit(batches: list[_Batch], starts: np.ndarray, block: slice) -> Result:
-        parts = [batch.part(block) for batch in batches]
-        return summarise(_fit(parts, starts[block], n_subjects))
-
-    for span in cut_rows(sizes, LOADED_VALUES):
+    def load(span: slice) -> list[_Batch]:
         loaded = sparse.vstack([chunk[:, span] for _, chunk in counts.chunks()], format="csr", dtype=float)
         loaded.data *= np.repeat(sample_weights, np.diff(loaded.indptr))
         own = topics[span]
-        batches = [
+        return [
             _Batch(
                 loaded[mixture.places].T.tocsr(),
                 np.maximum(mixture.memberships, 1e-12, dtype=float, order="C") * exposures[mixture.places, None],
@@ -79,8 +75,13 @@ def regress(
             )
             for mixture in model.mixtures(rows)
         ]
+
+    def fit(batches: list[_Batch], starts: np.ndarray, block: slice) -> Result:
+        return summarise(_fit([batch.part(block) for batch in batches], starts[block], n_subjects))
+
+    for span in cut_rows(sizes, LOADED_VALUES):
         blocks = cut_rows(sizes[span] + model.k * (4 * model.k + n_subjects), BLOCK_VALUES)
-        yield from map_threads(partial(fit, batches, own), blocks, threads)
+        yield from map_threads(partial(fit, load(span), topics[span]), blocks, threads)
 
 
 def _fit(batches: list[_Batch], starts: np.ndarray, n_subjects: int) -> Regressions:

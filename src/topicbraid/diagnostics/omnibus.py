@@ -75,13 +75,12 @@ def omnibus(
     check_whole("rng", rng, 0)
     comparison = read_comparison(model.samples, covariate, subject, independent, adjust, within, numeric, categorical)
     generator, topics = np.random.default_rng(rng), [ALL, *model.memberships.columns]
+    blank = {"topic": topics, "explained": np.nan, "p_value": np.nan, "q_value": np.nan}
     parts = [
-        pd.DataFrame(
-            {"topic": topics} | facts | _test(model, comparison, rows, permutations, generator), columns=COLUMNS
-        )
+        pd.DataFrame(blank | facts | _test(model, comparison, rows, permutations, generator))
         for rows, facts in comparison.split(model)
     ]
-    table = pd.concat(parts, ignore_index=True).astype({"n_subjects": "Int64", "explained": float, "p_value": float})
+    table = pd.concat(parts, ignore_index=True)[COLUMNS].astype({"n_subjects": "Int64"})
     whole = table.index % len(topics) == 0
     return table.assign(q_value=table["p_value"].groupby(whole).transform(lambda p: q_values(p.to_numpy())))
 

@@ -1,6 +1,7 @@
 """The one rule for a topic's label: for a community, what it is mostly made of; for cells, a well-supported marker."""
 
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,7 @@ from .flags import percent
 from .support import feature_support, is_few
 from .top_features import feature_scores, feature_table, highest, overall_frequencies
 
-N_NAMED = 3
+N_NAMED, N_CANDIDATES = 3, 10
 TRACE = 1 / 20  # of the first name's score; less would be a poor name for a topic
 COMMUNITY_WEIGHT = 0.15  # where features are not known as taxa or genes, a community's heaviest has at least this
 MARKER_FOLD = 2  # over the runner-up; an abundant gene that is a little higher is no marker
@@ -87,18 +88,19 @@ class Labeller:
         topics, sizes = model.require_topics("a topic's label"), model.memberships.to_numpy().sum(axis=0)
         weights = topics.to_numpy()
         is_community = self.are_taxa or (not self.are_genes and np.median(weights.max(axis=1)) >= COMMUNITY_WEIGHT)
-        ranked = [self._taxa(row, n) for row in weights] if is_community else self._markers(weights, sizes, n)
+        most = max(n, N_CANDIDATES)
+        ranked = [self._taxa(row, most) for row in weights] if is_community else self._markers(weights, sizes, most)
         labels = {
-            "label": _told_apart(ranked, model.features.index, topics.index),
+            "label": _told_apart([own[:N_CANDIDATES] for own in ranked], model.features.index, topics.index),
             "label_features": [_named(own, is_community) for own in ranked],
             "feature": [topics.columns[own[0].feature] for own in ranked],
         }
         scores = {score: feature_scores(weights, self.overall, score) for score in ("weight", "distinctive")}
         chosen = {score: [highest(row, n) for row in values] for score, values in scores.items()}
-        chosen["label"] = [np.array([each.feature for each in own]) for own in ranked]
+        chosen["label"] = [np.array([each.feature for each in own[:n]]) for own in ranked]
         scores["label"] = np.zeros(weights.shape)
         for row, own, features in zip(scores["label"], ranked, chosen["label"], strict=True):
-            row[features] = [each.score for each in own]
+            row[features] = [each.score for each in own[:n]]
         tables = {
             ranking: feature_table(topics, self.names, chosen[ranking], scores[ranking], self.support, sizes)
             for ranking in chosen
@@ -135,26 +137,24 @@ class Labeller:
         return [[_Candidate(self.names[at], at, row[at]) for at in highest(row, n)] for row in scores]
 
 
-def _worthy(ranked: list[_Candidate]) -> list[_Candidate]:
-    return [each for each in ranked[:N_NAMED] if each.score >= TRACE * ranked[0].score]
-
-
 def _named(ranked: list[_Candidate], with_weights: bool) -> str:
-    names = [f"{each.name} {percent(each.score)}" if with_weights else each.name for each in _worthy(ranked)]
+    worthy = [each for each in ranked[:N_NAMED] if each.score >= TRACE * ranked[0].score]
+    names = [f"{each.name} {percent(each.score)}" if with_weights else each.name for each in worthy]
     return ", ".join(dict.fromkeys(names))
 
 
 def _told_apart(ranked: list[list[_Candidate]], features: pd.Index, topics: pd.Index) -> list[str]:
-    """Each topic's first name. One that repeats gains a name that its namesakes lack, or its feature, or its topic."""
+    """Each topic's first name. One that repeats gains a name in which it leads its namesakes, or else an ID."""
     labels = []
     for topic, own in zip(topics, ranked, strict=True):
         first, feature = own[0], features[own[0].feature]
         namesakes = [other for other in ranked if other is not own and other[0].name == first.name]
-        taken = {each.name for other in namesakes for each in _worthy(other)}
+        rivals = {each.name: each.score for each in sorted(chain(*namesakes), key=lambda each: each.score)}
+        leads = {each.name: each.score - rivals.get(each.name, 0) for each in own if each.name != first.name}
         if not namesakes:
             labels.append(first.name)
-        elif further := [each.name for each in _worthy(own) if each.name not in taken]:
-            labels.append(f"{first.name} + {further[0]}")
+        elif leads and max(leads.values()) >= TRACE * first.score:
+            labels.append(f"{first.name} + {max(leads, key=leads.__getitem__)}")
         elif all(other[0].feature != first.feature for other in namesakes):
             labels.append(f"{first.name} ({feature if len(feature) <= LONGEST_ID else f'#{first.feature + 1}'})")
         else:
