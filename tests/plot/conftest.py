@@ -7,7 +7,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.text import Text
 
 import topicbraid as tb
-from topicbraid.simulate.study import demo_study
+from topicbraid.simulate import demo_study
 
 matplotlib.use("agg")
 

@@ -11,7 +11,7 @@ from anndata import AnnData
 
 import topicbraid as tb
 from topicbraid.report import render_report
-from topicbraid.simulate.study import demo_study
+from topicbraid.simulate import demo_study
 
 OFFLINE = (
     *("--disable-gpu", "--disable-quic", "--no-first-run"),

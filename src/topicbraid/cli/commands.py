@@ -107,7 +107,7 @@ def demo(
     with session(messages, fitting.threads):
         sizes = None if ks is None else parse_ks(ks)
         from ..analysis import analyze
-        from ..simulate.study import demo_study
+        from ..simulate import demo_study
 
         analysis = analyze(
             demo_study(),

@@ -1,11 +1,10 @@
 """The three simulations of Fukuyama, Sankaran and Symul (2023), each stored with its true model."""
 
 from numbers import Real
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from anndata import AnnData
 from scipy import sparse
 
 from .._errors import InputError
@@ -13,6 +12,9 @@ from ..counts import check_shape
 from ..limits import MAX_K, check_whole
 from ..model import TopicModel
 from .drawing import blocks, draw_counts, draw_rows
+
+if TYPE_CHECKING:
+    from anndata import AnnData
 
 MAX_DEPTH = 1e9  # counts are stored as 32-bit integers
 BACKGROUND_PRIOR = 0.5
@@ -28,7 +30,7 @@ def lda(
     membership_prior: float = 0.5,
     topic_prior: float = 0.1,
     rng: int = 0,
-) -> AnnData:
+) -> "AnnData":
     """Draw counts from a topic model.
 
     Parameters
@@ -65,7 +67,7 @@ def background(
     membership_prior: float = 0.5,
     topic_prior: float = 0.1,
     rng: int = 0,
-) -> AnnData:
+) -> "AnnData":
     """Draw counts from a topic model that is blurred by each sample's own noise.
 
     Sample i is drawn from α·βᵀγ_i + (1 − α)·ν_i, with ν_i ~ Dir(0.5). The other parameters and the result are those
@@ -99,7 +101,7 @@ def strain_switching(
     membership_prior: float = 0.5,
     topic_prior: float = 0.1,
     rng: int = 0,
-) -> AnnData:
+) -> "AnnData":
     """Draw counts in which topics 1 and 2 each come in two variants, and each sample has one variant of each.
 
     The true model has K + 2 topics: ``true_1a``, ``true_1b``, ``true_2a``, ``true_2b``, ``true_3`` and so on.
@@ -131,7 +133,7 @@ def strain_switching(
     return adata
 
 
-def truth(adata: AnnData) -> TopicModel:
+def truth(adata: "AnnData") -> TopicModel:
     """The true model of simulated counts, for the samples and features that they still have."""
     if "true_memberships" not in getattr(adata, "obsm", ()) or "true_topics" not in adata.varm:
         raise InputError("This is not an AnnData from topicbraid.simulate, so it holds no true model.")
@@ -162,7 +164,9 @@ def _names(k: int) -> list[str]:
 
 def to_anndata(
     counts: sparse.csr_array, memberships: np.ndarray, topics: np.ndarray, names: list[str], **settings: Any
-) -> AnnData:
+) -> "AnnData":
+    from anndata import AnnData
+
     samples = [f"sample_{number}" for number in range(1, counts.shape[0] + 1)]
     features = [f"feature_{number}" for number in range(1, counts.shape[1] + 1)]
     return AnnData(

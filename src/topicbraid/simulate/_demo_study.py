@@ -1,11 +1,15 @@
 """The demo's data: an invented study of the gut through one course of an antibiotic."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 import pandas as pd
-from anndata import AnnData
 
 from .drawing import draw_counts
 from .scenarios import to_anndata
+
+if TYPE_CHECKING:
+    from anndata import AnnData
 
 N_SUBJECTS, N_DAYS, FIRST_DOSE, LAST_DOSE = 16, 24, 8, 12
 VARIANTS_PER_GENUS = 10
@@ -20,7 +24,7 @@ COMMUNITIES = {
 }
 
 
-def demo_study(rng: int = 0) -> AnnData:
+def demo_study(rng: int = 0) -> "AnnData":
     """Simulate 16 subjects on two diets, sampled for 24 days around a course of an antibiotic.
 
     There are five true topics. One is resident throughout, one goes with a high-fibre diet, one collapses under the

@@ -3,7 +3,7 @@ import pytest
 
 import topicbraid as tb
 from topicbraid.divergence import jensen_shannon
-from topicbraid.simulate.study import demo_study
+from topicbraid.simulate import demo_study
 
 
 @pytest.fixture(scope="module")
