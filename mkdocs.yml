@@ -27,6 +27,7 @@ nav:
       - alignment.md
       - choosing-k.md
       - Diagnostics: diagnostics.md
+      - markers.md
       - groups.md
   - Reference:
       - performance.md

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from .._errors import InputError, warn
+from .._errors import InputError, examples, warn
 from ..model.notebook import html_summary
 from ..results import Results
 from ..storage import ensemble_file
@@ -40,7 +40,11 @@ class Analysis(Results):
         names : dict of topic to name, or path
             Such as ``{"k5_t1": "B cells"}``, or a table with those two columns.
         """
-        self.names = topic_names(names, self.alignment.topics["topic"])
+        topics = self.alignment.topics["topic"]
+        found = topic_names(names, topics)
+        if found != self.names and (shared := set(topics[topics.duplicated()]) & set(found)):  # only in format 1
+            raise InputError(f"Several models here have a topic {examples(shared)}. Align them again, for unique IDs.")
+        self.names = found
         self.inputs, self.is_named = [*self.inputs, *input_keys(names)], True
 
     def write(self, folder: str | os.PathLike[str] | OutputFolder, *, overwrite: bool = False) -> None:

@@ -23,7 +23,7 @@ from .intervals import Errors, membership_errors
 from .markers import markers
 from .match import match
 from .prevalence import prevalence_curve, prevalence_table
-from .summary import Evidence, summary_table
+from .summary import Evidence, few_samples_flag, summary_table
 from .top_features import highest, overall_frequencies
 from .topic_labels import Labeller
 
@@ -96,7 +96,8 @@ def examine(
 
     checks, check_notes = run_checks(ensemble, found, k, screen.sets, study.groupings, study.batches, rng, threads)
     tables = _stacked(pieces) | checks
-    tables |= _stacked({"findings": [(k, findings(chosen, screen.apply(chosen)[1], tables))]})
+    flags = [*screen.apply(chosen)[1], few_samples_flag(labeller.describe(chosen, N_FEATURES))]
+    tables |= _stacked({"findings": [(k, findings(chosen, flags, tables))]})
     if chosen.batch_effects is not None:
         tables["batch_effects"] = _most_shifted(chosen, chosen.batch_effects, found.frequencies)
     return tables, notes + check_notes

@@ -13,6 +13,7 @@ from ..model import Ensemble, TopicModel
 from .association import associations
 from .design import Design
 from .omnibus import omnibus
+from .sample_kinds import sample_kinds
 from .transitions import transitions
 
 MOST_GROUPS = 200  # levels that get rows of prevalence and associations
@@ -65,8 +66,11 @@ class StudyColumns:
         """The table of `transitions`, if subjects were followed over time."""
         if self.subjects is None or self.time is None or model.k == 1:
             return []
+        # A gut and a tongue sampled at one visit are two series, and must not be averaged.
+        visits = pd.factorize(self.subjects)[0], pd.factorize(self.time)[0]
+        kinds = sample_kinds(model.samples, self.groupings, *visits, model.memberships.to_numpy())
         with unless_inapplicable("The table of transitions"):
-            return [transitions(model, self.subjects, self.time)]
+            return [transitions(model, self.subjects, self.time, by=_joined(kinds) if kinds else None)]
         return []
 
 
@@ -77,6 +81,13 @@ def unless_inapplicable(what: str) -> Iterator[None]:
         yield
     except InputError as error:
         warn(f"{what} was left out. {error}")
+
+
+def _joined(columns: list[pd.Series]) -> pd.Series:
+    if len(columns) == 1:
+        return columns[0]
+    first, *others = (column.astype(str).where(column.notna()) for column in columns)
+    return first.str.cat(others, sep=" / ").rename(" / ".join(str(column.name) for column in columns))
 
 
 def _as_read(values: pd.Series, has_levels: bool) -> pd.Series:
