@@ -27,7 +27,9 @@ def test_it_gives_each_checks_own_number_of_samples(analysis, words):
     checks = analysis.tables["checks"]
     checks = checks.assign(n_samples=np.where(checks["check"] == "depth", 383, 150))
     methods = words(replace(analysis, tables=analysis.tables | {"checks": checks}), "methods")
-    assert "pearson and leftover structure on a random 150 samples; depth on all 383 samples." in methods
+    assert (
+        "Pearson and leftover structure checks on a random 150 samples; the depth check on all 383 samples." in methods
+    )
 
 
 def test_it_gives_the_depth_cap_the_balance_and_the_correction(corrected, words):
@@ -35,6 +37,7 @@ def test_it_gives_the_depth_cap_the_balance_and_the_correction(corrected, words)
     assert "the 3 samples with more than 10,000 counts were weighted down to that depth" in methods
     assert "Abundant features were weighted down" in methods and "We corrected for kit with" in methods
     assert "The comparisons by kit were not tested (the fit was corrected for kit" in methods
+    assert "on all 94 samples that are not shallow" in methods
     assert "2 of the 96 samples are shallow" in methods
 
 

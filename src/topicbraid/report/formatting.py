@@ -77,4 +77,5 @@ def _n_shared(lists: Iterable[list[str]]) -> int:
 
 def polyline(x: np.ndarray, fractions: np.ndarray) -> str:
     """SVG points for a chart 100 high, in which a fraction of 1 is at the top."""
-    return " ".join(f"{across:z.0f},{100 - 100 * up:z.0f}" for across, up in zip(x, fractions, strict=True))
+    places = np.rint([x, 100 - 100 * fractions]).astype(int).tolist()
+    return " ".join(map("{},{}".format, *places))

@@ -5,7 +5,7 @@ import gzip
 
 
 def pack(text: str) -> str:
-    return base64.b64encode(gzip.compress(text.encode(), compresslevel=3, mtime=0)).decode()
+    return base64.b64encode(gzip.compress(text.encode(), compresslevel=6, mtime=0)).decode()
 
 
 def smallest(sizes: dict[str, int], room: int) -> set[str]:

@@ -9,6 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from ..counts.record import plural
+from ..diagnostics.topic_labels import LONGEST_ID
 from ..features.matching import all_names
 from ..features.taxonomy import feature_labels, taxon_names
 from ..results import Results
@@ -17,7 +18,6 @@ from .formatting import percent
 from .packing import pack
 
 MOST_INDEXED = 300_000  # features × models, to keep the file small enough to send
-LONGEST_ID = 16  # a longer one, such as a DNA sequence, is shown as the feature's number
 
 
 @dataclass(frozen=True)
@@ -81,6 +81,7 @@ def _entries(features: pd.DataFrame, indexed: np.ndarray) -> list[_Entry]:
     ids, labels = features.index.tolist(), feature_labels(features).tolist()
     names = _known([column.tolist() for column in all_names(features)], len(features))
     for at in indexed.tolist():
+        # As in a topic's label, a feature with a long ID, such as a DNA sequence, goes by its number.
         detail = "" if ids[at] == labels[at] else ids[at] if len(ids[at]) <= LONGEST_ID else f"#{at + 1}"
         own = [name for name in names[at] if name not in taxa]
         shared = [taxon for taxon in lineages[at] if taxon in taxa]

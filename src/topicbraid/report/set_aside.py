@@ -31,10 +31,11 @@ def without_sample_ids(sentences: Iterable[str], results: Results) -> list[str]:
     """Notes or warnings, less the IDs of the samples that were left out, which may also be in the names of files."""
     kept = [_UNMATCHED_ROWS.sub(r"\1.", sentence) for sentence in sentences if not _REPEATS_THE_TABLE.match(sentence)]
     table, text = _set_aside(results), " ".join(kept)
-    labels = sorted(table.loc[table["kind"] == "sample", "label"], key=len, reverse=True)
-    for label in labels:
-        quoted = examples([label])
-        if label in text or quoted in text:
+    labels = table.loc[table["kind"] == "sample", "label"].tolist()
+    # A quick first cut, as there may be millions. Quoting shortens a long ID, and may put in a backslash.
+    candidates = labels if "\\" in text else [label for label in labels if label[:30] in text]
+    for label in sorted(candidates, key=len, reverse=True):
+        if (quoted := examples([label])) in text or label in text:
             # A bare number is more likely a count than an ID, unless it starts a file's name.
             after = r"(?=[._][a-zA-Z])" if re.fullmatch(r"[\d.,]+", label) else r"(?![^\W_])"
             mention = re.compile(rf"{re.escape(quoted)}|(?<![^\W_]){re.escape(label)}{after}")

@@ -1,13 +1,12 @@
 """A topic's prevalence at each step of its card's slider, in all samples and by group."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from ..diagnostics.prevalence import prevalence_curve
+from ..model import TopicModel
 from ..results import Results
 from .formatting import percent, polyline
 
@@ -17,7 +16,7 @@ N_LEVELS = 12
 @dataclass(frozen=True)
 class Bar:
     group: str
-    n_above: list[str]
+    n_above: str
     n_samples: int
 
 
@@ -29,10 +28,10 @@ class Grouping:
 
 @dataclass(frozen=True)
 class Slider:
-    """Each list has a value for each hundredth from 0 to 1, and last the one for the run's own threshold."""
+    """Steps are joined by spaces: a value for each hundredth from 0 to 1, and last one for the run's own threshold."""
 
-    n_above: list[str]
-    percents: list[str]
+    n_above: str
+    percents: str
     points: str  # of the curve, for SVG
     groupings: dict[str, Grouping]
 
@@ -48,30 +47,30 @@ def sliders(results: Results) -> dict[tuple[Any, str], Slider]:
     for name, model in results.models.items():
         if model.k == 1:
             continue
-        overall = _by_topic(prevalence_curve(model, thresholds))
-        grouped = {by: _by_topic(prevalence_curve(model, thresholds, by=by)) for by in columns}
-        for topic, rows in overall.items():
-            fractions = rows["prevalence"].to_numpy()
+        curves = prevalence_curve(model, thresholds)
+        n_above, fractions = (curves[column].to_numpy().reshape(model.k, -1) for column in ("n_above", "prevalence"))
+        grouped = {by: _groupings(model, thresholds, by) for by in columns}
+        for at, topic in enumerate(model.memberships):
             found[name, topic] = Slider(
-                n_above=_counts(rows["n_above"].tolist()),
-                percents=[percent(fraction) for fraction in fractions.tolist()],
-                points=polyline(100 * steps, fractions[:-1]),
-                groupings={by: _grouping(curves[topic], len(thresholds)) for by, curves in grouped.items()},
+                n_above=_counts(n_above[at]),
+                percents=" ".join(map(percent, fractions[at].tolist())),
+                points=polyline(100 * steps, fractions[at, :-1]),
+                groupings={by: groupings[at] for by, groupings in grouped.items()},
             )
     return found
 
 
-def _grouping(rows: pd.DataFrame, n_steps: int) -> Grouping:
-    """The rows run through the thresholds for one group after another."""
-    n_above, last = rows["n_above"].to_numpy().reshape(-1, n_steps), rows.iloc[n_steps - 1 :: n_steps]
-    groups, sizes = last["group"].tolist(), last["n_samples"].tolist()
-    highest = np.sort(np.argsort(-last["prevalence"].to_numpy(), kind="stable")[:N_LEVELS])
-    return Grouping([Bar(groups[at], _counts(n_above[at].tolist()), sizes[at]) for at in highest], len(groups))
+def _groupings(model: TopicModel, thresholds: list[float], by: str) -> list[Grouping]:
+    """One for each topic."""
+    curves = prevalence_curve(model, thresholds, by=by)
+    levels = curves.drop_duplicates("group")
+    names, sizes = levels["group"].tolist(), levels["n_samples"].tolist()
+    groupings = []
+    for n_above in curves["n_above"].to_numpy().reshape(model.k, len(names), len(thresholds)):
+        highest = np.sort(np.argsort(-n_above[:, -1] / sizes, kind="stable")[:N_LEVELS])
+        groupings.append(Grouping([Bar(names[at], _counts(n_above[at]), sizes[at]) for at in highest], len(names)))
+    return groupings
 
 
-def _by_topic(table: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    return dict(list(table.groupby("topic", sort=False, observed=True)))
-
-
-def _counts(numbers: Iterable[int]) -> list[str]:
-    return [f"{number:,}" for number in numbers]
+def _counts(numbers: np.ndarray) -> str:
+    return " ".join(map("{:,}".format, numbers.tolist()))

@@ -66,7 +66,7 @@ def _strip(panel: Panel, scaled: Callable[[Any], np.ndarray], results: Results) 
     starts, ends = scaled(periods["start"]), scaled(periods["end"])
     counts = _fitting(x, [f"{n:,}" for n in panel.n_samples])
     support = _between(panel.n_samples, "sample")
-    if panel.pooled and (panel.n_subjects != panel.n_samples).any():
+    if panel.pooled and _between(panel.n_subjects, "sample") != support:
         support += f" of {_between(panel.n_subjects, 'subject')}"
     lines = {
         (name, topic): polyline(WIDTH * x, means)
