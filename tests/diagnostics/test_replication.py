@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -22,7 +24,10 @@ def planted(memberships, topics, seed, bias=1):
 def test_a_splits_score_follows_its_definition():
     rng, ks = np.random.default_rng(0), np.repeat(range(2, 8), range(2, 8))
     own, first, second = (unit_rows(rng.normal(size=(n, 6))) for n in (3, len(ks), len(ks)))
-    plain = [max(min(t @ a, t @ b, a @ b) for a in first[ks <= 5] for b in second[ks <= 5]) for t in own]
+    plain = []
+    for at, t in enumerate(own):
+        ours = [[topic for topic in half[ks <= 5] if (own @ topic).argmax() == at] for half in (first, second)]
+        plain.append(max(min(t @ a, t @ b, a @ b) for a, b in product(*ours)))
     assert_allclose(split_scores(own, Split(first, second, ks)), plain)
 
 
@@ -33,6 +38,34 @@ def test_true_topics_recur_and_a_spare_one_does_not(seed):
     assert table.groupby("k")["recurs"].all().to_dict() == {1: True, 3: True, 4: False}
     assert (table.loc[table["k"] == 3, "low"] > 0.95).all()
     assert table["replication"].between(table["low"], table["high"]).all()
+
+
+def test_a_topic_cut_in_two_recurs_at_most_once():
+    counts = small(200)
+    truth = tb.simulate.truth(counts)
+    topics = truth.topics.to_numpy()[[0, 0, 1, 2]] * np.vstack([np.eye(2)[np.arange(150) % 2].T, np.ones((2, 150))])
+    model = tb.TopicModel.from_factors(
+        truth.memberships.to_numpy()[:, [0, 0, 1, 2]], topics, samples=counts.obs, features=counts.var
+    )
+    recurs = tb.replication(model, counts)["recurs"]
+    assert recurs[2:].all() and not recurs[:2].all()
+
+
+def test_a_batch_recurs_as_a_topic_unless_it_is_corrected():
+    rng, batches = np.random.default_rng(0), np.arange(200) % 2
+    bias = rng.lognormal(0, 0.5, (2, 200))[batches]
+    counts = planted(rng.dirichlet([0.2, 0.2], 200), rng.dirichlet(np.full(200, 0.5), 2), 0, bias)
+    counts.obs["run"] = batches
+    assert tb.choose_k(counts, range(1, 7)).k > 2 and tb.choose_k(counts, range(1, 7), correct="run").k == 2
+    table = tb.replication(tb.sweep(counts, [2, 4], restarts=1, correct="run"), counts)
+    assert table.groupby("k")["recurs"].all().tolist() == [True, False]
+
+
+def test_a_few_very_deep_samples_do_not_decide_the_halves():
+    rng = np.random.default_rng(0)
+    odd = rng.multinomial(10**7, rng.dirichlet(np.ones(150), 30))
+    counts = np.vstack([small(150).X.toarray(), odd])
+    assert tb.replication(tb.fit(counts, 3, depth_cap=1000), counts)["recurs"].all()
 
 
 @pytest.mark.parametrize(("alpha", "n_features"), [(1, 8), (1, 30), (0, 400)])

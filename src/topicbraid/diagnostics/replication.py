@@ -101,8 +101,13 @@ def split_scores(directions: np.ndarray, split: Split) -> np.ndarray:
     """
     near = split.near(len(directions))
     between = split.cosines[near, near]
-    pairs = zip(directions @ split.first[near].T, directions @ split.second[near].T, strict=True)
+    pairs = zip(*(_to_nearest(directions @ half[near].T) for half in (split.first, split.second)), strict=True)
     return np.clip([np.minimum(np.minimum.outer(first, second), between).max() for first, second in pairs], 0, 1)
+
+
+def _to_nearest(cosines: np.ndarray) -> np.ndarray:
+    """Each column counts only for its nearest row, or else a topic that was cut in two by chance would recur twice."""
+    return np.where(cosines == cosines.max(axis=0), cosines, 0)
 
 
 def _directions(model: TopicModel, halves: HalfFits) -> np.ndarray:
