@@ -16,15 +16,11 @@ def largest(values: np.ndarray) -> np.ndarray:
     return np.sort(np.argsort(-values, kind="stable")[:MOST_FEATURES])
 
 
-def moments(matrix: sparse.csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each feature's mean count, its variation and its dominance.
-
-    Variation is the squared coefficient of variation of its proportion, beyond counting noise. Dominance is its mean
-    proportion of the samples in which its counts lie.
-    """
+def moments(matrix: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
+    """Each feature's mean count, and the squared coefficient of variation of its proportion beyond counting noise."""
     depths, totals = matrix.sum(axis=1), matrix.sum(axis=0) + TINY
-    dominance = (1 / depths) @ matrix.power(2) / totals
-    return totals / len(depths), np.maximum((dominance * depths.sum() - len(depths)) / totals - 1, 0), dominance
+    squares = (depths.sum() / depths) @ matrix.power(2) / totals
+    return totals / len(depths), np.maximum((squares - len(depths)) / totals - 1, 0)
 
 
 def balance_weights(matrix: sparse.csr_array, interactions: np.ndarray | float = 0.0) -> np.ndarray:
@@ -33,7 +29,7 @@ def balance_weights(matrix: sparse.csr_array, interactions: np.ndarray | float =
     The dispersion is largest for what is abundant in every sample (ribosomal genes), for what comes from a few samples
     (haemoglobin), and for what batches shift in some types of sample more than in others.
     """
-    means, variation, _ = moments(matrix)
+    means, variation = moments(matrix)
     dispersions = STEADY_PENALTY / (variation + STEADY_VARIATION) + OUTLIER_PENALTY * variation
     return 1 / (1 + means * (dispersions + INTERACTION_PENALTY * interactions))
 

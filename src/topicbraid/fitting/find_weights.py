@@ -1,21 +1,18 @@
 """Find the weights that keep deep samples, abundant features and batches from deciding the topics."""
 
 import logging
-import operator
-from functools import reduce
 
 import numpy as np
 
-from ..counts import CHUNK_SIZE, Counts, cut_rows
-from ..counts.row_sources import map_rows
+from ..counts import Counts
 from ..model import Correction, capped_weights
 from .backends.local import LocalBackend
-from .batch_factors import factors_between_batches, interactions
+from .batch_factors import interactions
 from .batches import batch_codes
 from .count_blocks import pilot_sample
 from .feature_weights import balance_weights, batch_weights, largest
 from .fit_options import FitOptions
-from .strata import stratify
+from .rough_fit import RoughFit
 from .weighting import Weighting, scale_columns, scale_rows
 
 logger = logging.getLogger(__name__)
@@ -34,21 +31,18 @@ def weigh(counts: Counts, options: FitOptions, threads: int = 1) -> Weighting:
         return Weighting(by_sample, _keeping_total(counts, balance_weights(pilot)))
 
     codes, batches = batch_codes(counts.samples, options.correct)
-    sizes = np.bincount(codes)
-    strata, found, factors = stratify(pilot, codes[rows], sizes, options.balance, rng, LocalBackend(threads))
-    if len(rows) < len(codes):
-        spans = cut_rows(counts.nonzeros, CHUNK_SIZE)
-        parts = map_rows(strata.sums, counts.source, spans, capped, codes, threads=threads)
-        factors = factors_between_batches(reduce(operator.add, parts))
-    factors = strata.spare_dominant_features(pilot, codes[rows], factors)
+    sizes, pilot_codes = np.bincount(codes), codes[rows]
+    rough, factors = RoughFit.of(pilot, pilot_codes, sizes, options.balance, rng, LocalBackend(threads))
+    factors = rough.compare_all(counts, capped, codes, factors, threads)
+    factors = rough.spare_dominant_features(pilot, pilot_codes, factors)
     by_feature, differences = batch_weights(factors, sizes), np.zeros(counts.shape[1])
     if (factors == 1).all():
         logger.info("The batches differ no more than random ones would, so there is nothing to correct.")
     elif options.balance:
         commonest = largest(pilot.sum(axis=0))
-        differences[commonest] = interactions(pilot[:, commonest], codes[rows], found, factors[:, commonest])
+        differences[commonest] = interactions(pilot[:, commonest], pilot_codes, rough.strata, factors[:, commonest])
     if options.balance:
-        by_feature *= balance_weights(scale_columns(pilot, codes[rows], 1 / factors), differences)
+        by_feature *= balance_weights(scale_columns(pilot, pilot_codes, 1 / factors), differences)
     # Topics are given for the geometric mean of the batches.
     centre = np.exp(np.average(np.log(factors), axis=0, weights=sizes))
     correction = Correction(options.correct, batches, codes, (factors / centre).astype(np.float32))

@@ -9,14 +9,14 @@ from scipy import sparse
 from .._errors import examples, warn
 from ..counts import Counts
 from ..model import Correction, TopicModel, capped_weights
-from .batch_factors import Sums, factors_against
+from .batch_factors import Observed, Shrinkage, dispersions
 from .batches import SMALLEST_BATCH, BatchColumns, batch_codes, with_batches
 from .inference import ROUGH_TOLERANCE, weighted_memberships
-from .weighting import Weighting, scale_rows
+from .weighting import Weighting, scale_columns, scale_rows
 
 UNNAMED = "(unnamed)"
-MOST_SAMPLES = 4000  # of a new batch, and of the model's
-ROUNDS, NEIGHBOURS = 5, 15
+MOST_SAMPLES = 4000  # of a new batch
+ROUNDS = 5
 
 
 def correction_for(
@@ -70,20 +70,17 @@ def _batch_labels(model: TopicModel, counts: Counts, correct: BatchColumns) -> n
 
 
 def _estimate(model: TopicModel, matrix: sparse.csr_array) -> np.ndarray:
-    """Take turns at placing the samples, and at comparing each with the fitted samples that it lands among."""
-    from scipy.spatial import KDTree
-
+    """Take turns at placing the samples, and at comparing their counts with what the model expects of them."""
     assert model.record is not None
-    topics, fitted = model.require_topics("projecting samples").to_numpy(), model.memberships.to_numpy()
-    fitted = fitted[np.random.default_rng(0).permutation(len(fitted))[:MOST_SAMPLES]]
-    tree, nearest = KDTree(np.sqrt(fitted)), np.arange(min(NEIGHBOURS, 1 + len(fitted) // 50)) + 1
+    topics = model.require_topics("projecting samples").to_numpy()
     by_sample = capped_weights(matrix.sum(axis=1), model.record.depth_cap)
     capped, codes = scale_rows(matrix, by_sample / by_sample.max()), np.zeros(matrix.shape[0], np.int64)
-    factors = np.ones((1, matrix.shape[1]))
+    observed, factors = Observed.of(capped, codes, 1), np.ones((1, matrix.shape[1]))
     for _ in range(ROUNDS):
         weighting = Weighting(by_sample, model.feature_weights, Correction((), (UNNAMED,), codes, factors))
         placed = weighted_memberships(matrix, topics, model.alpha, weighting, tolerance=ROUGH_TOLERANCE)
-        alike = fitted[tree.query(np.sqrt(placed), nearest)[1]].mean(axis=1)
-        expected = (capped.sum(axis=1) / (alike @ (topics @ factors[0]))) @ alike @ topics
-        factors = factors_against(Sums.of(capped, codes, placed.argmax(axis=1), (1, model.k)), expected[None])
+        loads = placed * (capped.sum(axis=1) / (placed @ (topics @ factors[0])))[:, None]
+        expected = loads.sum(axis=0, keepdims=True) @ topics
+        spread = dispersions(scale_columns(capped, codes, 1 / factors), loads, topics)
+        factors = Shrinkage.learn(observed, expected, spread).factors(expected)
     return factors[0]

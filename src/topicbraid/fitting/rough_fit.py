@@ -1,0 +1,142 @@
+"""What each batch should hold, given the kinds of sample in it.
+
+A batch with more B cells has more of their genes, and that is no batch effect. So a rough fit first finds topics that
+the batches share, and each batch is then compared with its own mixture of them.
+"""
+
+from dataclasses import dataclass
+from functools import partial, reduce
+from operator import add
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+from ..counts import CHUNK_SIZE, Counts, cut_rows
+from ..counts.row_sources import map_rows
+from ..model.topic_model import DEFAULT_PSEUDO_COUNT
+from .backends.interface import Backend
+from .batch_factors import TINY, Observed, Shrinkage, dispersions, factors_within_strata, members
+from .count_blocks import hold_packed
+from .feature_weights import balance_weights, batch_weights, largest, moments
+from .inference import ROUGH_TOLERANCE, infer_memberships
+from .kernels.packing import Weights, normalised, pack
+from .optimiser import Ascent
+from .search.seeding import seed
+from .weighting import scale_columns, scale_rows
+
+PASSES_A_ROUND = 20
+PLACING_ROUNDS = 3
+TOPICS_BY_ROUND = 8, 12, 16  # few at first, as spare topics would follow what is left of the batches
+SAMPLES_A_TOPIC = 6
+DOMINANT = 0.2  # a feature's mean share of the samples in which its counts lie
+RIDGE = 0.01
+LEAST_EXPECTED = 0.02  # of a feature's count in an average batch of the same size
+
+
+@dataclass(frozen=True, eq=False)
+class RoughFit:
+    columns: np.ndarray  # the most variable features
+    weights: np.ndarray  # of those columns
+    topics: np.ndarray  # over those columns, weighted
+    strata: np.ndarray  # each sample's largest membership
+    profiles: np.ndarray  # topics × every feature: the counts to expect for each weighted count in a topic
+    dispersions: np.ndarray  # of every feature, about that expectation
+
+    @classmethod
+    def of(
+        cls,
+        matrix: sparse.csr_array,
+        batches: np.ndarray,
+        sizes: np.ndarray,
+        balance: bool,
+        rng: np.random.Generator,
+        backend: Backend,
+    ) -> tuple[Self, np.ndarray]:
+        """Take turns at finding factors within strata of similar samples, and strata in the corrected counts.
+
+        A fit to the raw counts would give each batch topics of its own, so the first factors use one stratum. Gives
+        the fit, and nearly the final factors.
+        """
+        most, prior = max(1, len(batches) // SAMPLES_A_TOPIC), DEFAULT_PSEUDO_COUNT
+        columns = largest(np.multiply(*moments(matrix)))
+        variable, balanced = matrix[:, columns], balance_weights(matrix)[columns] ** (1 if balance else 0.5)
+        observed, strata = Observed.of(matrix, batches, len(sizes)), np.zeros_like(batches)
+        for number, k in enumerate(TOPICS_BY_ROUND):
+            factors = factors_within_strata(matrix, observed, batches, strata)
+            # The first factors also hold differences in composition, whose features must keep their weight.
+            weights = balanced * (batch_weights(factors[:, columns], sizes) if number else 1)
+            by_count = Weights(np.ones(len(batches)), batches, weights / factors[:, columns])
+            table = hold_packed(pack(variable, None, by_count), weights)
+            start = seed(table, min(k, most), rng)
+            ascent = Ascent(table, backend.rows(table, start.memberships, prior), start.topics, prior)
+            state = ascent.state(0, ascent.run(0, PASSES_A_ROUND))
+            strata = state.memberships.argmax(axis=1)
+        loads, topics = state.memberships.astype(np.float64), normalised(state.topics.T)
+        corrected, products = scale_columns(matrix, batches, 1 / factors), loads.T @ loads
+        # The other features are regressed on the loads, with a ridge, as spare topics are nearly collinear.
+        profiles = np.linalg.solve(products + RIDGE * np.diag(products.diagonal()), loads.T @ corrected)
+        profiles[:, columns] = topics / weights
+        fit = cls(columns, weights, topics, strata, profiles, dispersions(corrected, loads, profiles))
+        if balance:  # cells, whose types are distinct: those of one stratum are taken to be alike in every batch
+            return fit, factors_within_strata(matrix, observed, batches, strata)
+        # Mixtures may differ within a stratum. Starting from 1 leaves to the memberships whatever they can explain.
+        factors = np.ones(factors.shape)
+        for _ in range(PLACING_ROUNDS - 1):
+            factors = fit._compare(observed, fit._batch_loads(matrix, batches, factors))
+        return fit, factors
+
+    def compare_all(
+        self, counts: Counts, capped: np.ndarray, batches: np.ndarray, factors: np.ndarray, threads: int
+    ) -> np.ndarray:
+        """Place every sample under these factors, and find the factors again, in one pass."""
+        spans = cut_rows(counts.nonzeros, CHUNK_SIZE)
+        parts = map_rows(partial(self._sums, factors), counts.source, spans, capped, batches, threads=threads)
+        totals, squares, loads = reduce(lambda first, second: tuple(map(add, first, second)), parts)
+        return self._compare(Observed(totals.toarray(), squares.toarray()), loads)
+
+    def _sums(
+        self, factors: np.ndarray, matrix: sparse.csr_array, capped: np.ndarray, batches: np.ndarray
+    ) -> tuple[Any, ...]:
+        """The counts' sums stay sparse, since a block of rows may hold few of the batches."""
+        matrix, in_batch = scale_rows(matrix, capped), members(batches, len(factors))
+        return in_batch @ matrix, in_batch @ matrix.power(2), self._batch_loads(matrix, batches, factors)
+
+    def _batch_loads(self, matrix: sparse.csr_array, batches: np.ndarray, factors: np.ndarray) -> np.ndarray:
+        """Each batch's weighted count in each topic, once these factors are divided out."""
+        weighted = scale_columns(matrix[:, self.columns], batches, self.weights / factors[:, self.columns])
+        return members(batches, len(factors)) @ _loads(weighted, self.topics)
+
+    def _compare(self, observed: Observed, loads: np.ndarray) -> np.ndarray:
+        totals, shares = observed.totals.sum(axis=0), loads.sum(axis=1, keepdims=True) / loads.sum()
+        expected = np.maximum(loads @ self.profiles, LEAST_EXPECTED * shares * totals)
+        expected *= totals / (expected.sum(axis=0) + TINY)
+        return Shrinkage.learn(observed, expected, self.dispersions, 1 - shares).factors(expected)
+
+    def spare_dominant_features(self, matrix: sparse.csr_array, batches: np.ndarray, factors: np.ndarray) -> np.ndarray:
+        """Keep only as much of a dominant feature's factor as the memberships cannot explain.
+
+        A species that makes up most of a community is nearly a topic by itself, and a batch with more of it is more
+        likely to have more of that community than to have measured it differently.
+        """
+        variable, own = matrix[:, self.columns], factors[:, self.columns]
+        shares = (1 / matrix.sum(axis=1)) @ variable.power(2) / (variable.sum(axis=0) + TINY)
+        dominant = (shares > DOMINANT) & (own != 1).any(axis=0)
+        if not dominant.any():
+            return factors
+        in_batch, topics = members(batches, len(factors)), normalised(self.topics / self.weights)
+        observed, found = (in_batch @ variable[:, dominant]).toarray() + TINY, own[:, dominant]
+        own[:, dominant] = 1
+        for _ in range(PLACING_ROUNDS):
+            # Unweighted, so that the dominant features decide where a sample is placed.
+            loads = _loads(scale_columns(variable, batches, 1 / own), topics)
+            ratios = observed / (in_batch @ loads @ topics[:, dominant] + TINY)
+            own[:, dominant] = np.clip(ratios, np.minimum(found, 1), np.maximum(found, 1))
+        factors = factors.copy()
+        factors[:, self.columns] = own
+        return factors
+
+
+def _loads(matrix: sparse.csr_array, topics: np.ndarray) -> np.ndarray:
+    placed = infer_memberships(matrix, topics, DEFAULT_PSEUDO_COUNT, tolerance=ROUGH_TOLERANCE)
+    return placed * matrix.sum(axis=1)[:, None]
