@@ -2,9 +2,11 @@
 
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -12,12 +14,29 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS = {"nogil": True, "fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
 
 
+class _OptionalCache(FunctionCache):
+    """Numba's own cache raises an error on a damaged file or a full disk. This one compiles again instead."""
+
+    def load_overload(self, *arguments: Any) -> Any:
+        try:
+            return super().load_overload(*arguments)
+        except Exception:  # unpickling a damaged file can raise anything
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, *arguments: Any) -> None:
+        with suppress(Exception):  # saving reads the index first, which may be damaged and read-only
+            super().save_overload(*arguments)
+
+
 def kernel(function: Function) -> Function:
     """Compile on first call, and cache on disk unless nowhere is writable or TOPICBRAID_NO_CACHE is set."""
-    try:
-        return cast(Function, numba.njit(cache=not os.environ.get("TOPICBRAID_NO_CACHE"), **_OPTIONS)(function))
-    except RuntimeError:
-        return cast(Function, numba.njit(**_OPTIONS)(function))
+    compiled = numba.njit(no_cfunc_wrapper=True, **_OPTIONS)(function)
+    if not os.environ.get("TOPICBRAID_NO_CACHE") and not numba.config.DISABLE_JIT:
+        with suppress(RuntimeError):  # no folder is writable
+            compiled._cache = _OptionalCache(function)  # as Numba's enable_caching() does
+    return cast(Function, compiled)
 
 
 def inlined(function: Function) -> Function:

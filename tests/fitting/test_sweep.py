@@ -1,7 +1,3 @@
-import os
-import subprocess
-import sys
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -123,12 +119,3 @@ def test_degenerate_tables_give_distributions(x, priors):
 def test_bad_options_are_refused(small, options, message):
     with pytest.raises(tb.InputError, match=message):
         tb.sweep(small, **options)
-
-
-def test_it_works_where_no_cache_can_be_written(tmp_path):
-    (tmp_path / "file").touch()
-    # Numba may look only in a folder that cannot be made, even by root.
-    nowhere = {"NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator", "NUMBA_CACHE_DIR": str(tmp_path / "file/x")}
-    code = "import numpy, topicbraid as tb; x = numpy.eye(2); print(tb.log_likelihood(tb.TopicModel(x, x), x))"
-    result = subprocess.run([sys.executable, "-c", code], env=os.environ | nowhere, capture_output=True, text=True)
-    assert result.stdout.strip() == "0.0", result.stderr

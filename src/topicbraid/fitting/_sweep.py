@@ -126,12 +126,12 @@ def fit_models(
     client: Any = None,
     on_fit: Callable[[TopicModel], None] | None = None,
     weighting: Weighting | None = None,
-    starts: Mapping[int, np.ndarray] | None = None,
+    starts: Mapping[int, tuple[np.ndarray, np.ndarray]] | None = None,
 ) -> Ensemble:
     """`sweep` for validated counts. It raises no warnings: see `warn_about_fits`.
 
-    A ``weighting`` of the samples that have counts saves finding one. ``starts`` gives weighted topics (K × features)
-    that take the place of the search.
+    A ``weighting`` of the samples that have counts saves finding one. ``starts`` gives memberships and weighted topics
+    (K × features) that take the place of the search.
     """
     threads = thread_count(threads)
     dropped = tuple(counts.samples.index[counts.depths == 0])
@@ -156,7 +156,7 @@ def fit_models(
     def fit_one(k: int) -> TopicModel:
         own_threads = max(1, threads // at_once)
         if starts and k in starts:
-            priors, best, states = fitter.refine(starts[k].T[weighted.order], own_threads)
+            priors, best, states = fitter.refine(starts[k][0], starts[k][1].T[weighted.order], own_threads)
         else:
             priors, best, states = fitter.fit(k, own_threads)
         memberships, runs = _tabulate(weighted, best, states)

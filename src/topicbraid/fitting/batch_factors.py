@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy import sparse
+from scipy import sparse, special
 
 TINY = 1e-12
 WELL_MEASURED = 20  # counts, divided by the feature's dispersion
 CLEAR_SHIFT = 5  # standard errors
+FEWEST_SAMPLES = 5  # that must share a feature's excess, for it to be clearly the batch's
 WIDEST_VARIANCE = 2.0  # of the factors' prior
 SCALING_STEPS = 8
 
@@ -64,8 +65,9 @@ class Shrinkage:
         if (weights * scores).sum() > 1.5 * by_chance + 3 * error:
             excess = (weights / information * (scores - independent)).sum()
             variance = float(np.clip(excess / by_chance, 0, WIDEST_VARIANCE))
-        # The sum of squares keeps a few samples from making a clear shift by themselves.
-        clear = gaps > CLEAR_SHIFT**2 * np.maximum(expected * dispersions, observed.squares)
+        widespread = (observed.totals < expected) | (observed.totals**2 > FEWEST_SAMPLES * observed.squares)
+        deviances = 2 * special.kl_div(observed.totals, expected + TINY) / dispersions
+        clear = widespread & (deviances > CLEAR_SHIFT**2 * np.maximum(independent, 0.25))
         return cls(observed.totals, variance / dispersions, np.where(clear, WIDEST_VARIANCE, variance) / dispersions)
 
     def factors(self, expected: np.ndarray) -> np.ndarray:

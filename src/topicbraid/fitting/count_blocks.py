@@ -29,6 +29,11 @@ class Table:
     sample_weights: np.ndarray  # already in the counts; they scale each sample's pseudo-count too
     totals: np.ndarray
     pooled: np.ndarray  # how many features each column stands for, times their weights
+    background: float  # see Weighting.background
+
+    def pseudo_counts(self, eta: float, k: int) -> np.ndarray:
+        """What the prior adds to each feature of each topic."""
+        return eta * self.pooled + self.background / k * self.totals
 
     @property
     def total(self) -> float:
@@ -74,7 +79,7 @@ class WeightedCounts:
     def held(self, matrix: sparse.csr_array, rows: np.ndarray) -> HeldTable:
         """A table of a matrix that holds counts of the samples at these positions."""
         weights = self.weighting.weights(rows)
-        return hold_packed(pack(matrix, self.places, weights), self.pooled, weights.by_row)
+        return hold_packed(pack(matrix, self.places, weights), self.pooled, weights.by_row, self.weighting.background)
 
     def streamed(self, keep: bool) -> Table:
         """A table of every sample, of which only as much is packed in advance as memory allows."""
@@ -85,7 +90,7 @@ class WeightedCounts:
         )
         n_kept = int(len(spans) * room / (8 * size)) if keep else 0
         parts = [self._read(span) if j < n_kept else partial(self._read, span) for j, span in enumerate(spans)]
-        return Table(parts, spans, self.weighting.sample_weights, self.totals, self.pooled)
+        return Table(parts, spans, self.weighting.sample_weights, self.totals, self.pooled, self.weighting.background)
 
     def _read(self, span: slice) -> Packed:
         return pack(self.counts.rows(span), self.places, self.weighting.weights(span))
@@ -115,7 +120,9 @@ def pilot_sample(counts: Counts, rng: np.random.Generator) -> tuple[np.ndarray, 
     return np.flatnonzero(chosen), counts.subsample(size, rng, among=chosen).matrix
 
 
-def hold_packed(packed: Packed, pooled: np.ndarray, sample_weights: np.ndarray | None = None) -> HeldTable:
+def hold_packed(
+    packed: Packed, pooled: np.ndarray, sample_weights: np.ndarray | None = None, background: float = 0.0
+) -> HeldTable:
     indptr, indices, values = packed
     matrix = wrap_csr(values.astype(np.float64), indices.view(np.int32), indptr.astype(np.int32), len(pooled))
     depths, totals = matrix @ np.ones(len(pooled)), np.ones(matrix.shape[0]) @ matrix
@@ -124,4 +131,4 @@ def hold_packed(packed: Packed, pooled: np.ndarray, sample_weights: np.ndarray |
     spans = cut_rows(np.diff(indptr), len(values) // n_blocks + 1)
     parts = [packed._replace(indptr=indptr[span.start : span.stop + 1]) for span in spans]
     weights = np.ones(len(depths)) if sample_weights is None else sample_weights
-    return HeldTable(parts, spans, weights, totals, pooled, packed, depths)
+    return HeldTable(parts, spans, weights, totals, pooled, background, packed, depths)

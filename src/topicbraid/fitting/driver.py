@@ -69,27 +69,25 @@ class Fitter:
             states[best] = final
         return search.priors, best, states
 
-    def refine(self, topics: np.ndarray, threads: int) -> tuple[Priors, int, list[State]]:
-        """The same from given topics (features × K), with no search."""
+    def refine(self, memberships: np.ndarray, topics: np.ndarray, threads: int) -> tuple[Priors, int, list[State]]:
+        """The same from a given start, with no search and no settling. ``topics`` is features × K."""
         k = topics.shape[1]
         search = Search(k, self.options, Priors.given(self.options), self.remote or LocalBackend(threads))
-        return search.priors, 0, [self._converge_from(search, topics * (self.table.total / k))]
+        start = State(memberships, topics * (self.table.total / k))
+        return search.priors, 0, [search.climb(self.table, start, tolerance=TOLERANCE)]
 
     def _converge_table(self, search: Search, state: State) -> State:
         if not self.subsampled:
             return _converge(search.ascent(self.table, state), search, state.passes)
-        return self._converge_from(search, state.topics * (self.table.total / self.pilot.table.total), state.passes)
-
-    def _converge_from(self, search: Search, topics: np.ndarray, passes: int = 0) -> State:
         uniform = np.broadcast_to(np.float32(1), (self.counts.shape[0], search.k))
-        ascent = search.ascent(self.table, State(uniform, topics))
+        ascent = search.ascent(self.table, State(uniform, state.topics * (self.table.total / self.pilot.table.total)))
         ascent.settle(ROUGH_SETTLING)
-        return _converge(ascent, search, passes)
+        return _converge(ascent, search, state.passes)
 
     def _one_topic(self) -> tuple[Priors, int, list[State]]:
         """The closed form, which every start would reach."""
         priors = Priors.given(self.options)
-        topic = self.table.totals + priors.eta * self.table.pooled
+        topic = self.table.totals + self.table.pseudo_counts(priors.eta, 1)
         objective = float((topic * np.log(topic / topic.sum())).sum() / self.table.total)
         state = State(np.ones((self.counts.shape[0], 1)), topic[:, None], objective, 1, True)
         return priors, 0, [state] * self.options.restarts

@@ -28,7 +28,7 @@ def weigh(counts: Counts, options: FitOptions, threads: int = 1) -> Weighting:
     capped = by_sample / by_sample.max()  # no count may stand for more than one count of evidence
     pilot = scale_rows(pilot, capped[rows])
     if not options.correct:
-        return Weighting(by_sample, _keeping_total(counts, balance_weights(pilot)))
+        return Weighting(by_sample, _keeping_total(counts, balance_weights(pilot)), balance=True)
 
     codes, batches = batch_codes(counts.samples, options.correct)
     sizes, pilot_codes = np.bincount(codes), codes[rows]
@@ -46,7 +46,7 @@ def weigh(counts: Counts, options: FitOptions, threads: int = 1) -> Weighting:
     # Topics are given for the geometric mean of the batches.
     centre = np.exp(np.average(np.log(factors), axis=0, weights=sizes))
     correction = Correction(options.correct, batches, codes, (factors / centre).astype(np.float32))
-    return Weighting(by_sample, _keeping_total(counts, by_feature) / centre, correction)
+    return Weighting(by_sample, _keeping_total(counts, by_feature) / centre, correction, options.balance)
 
 
 def _keeping_total(counts: Counts, weights: np.ndarray) -> np.ndarray:

@@ -35,7 +35,7 @@ def infer_memberships(
 ) -> np.ndarray:
     """Each row's most probable memberships, found on its own. ``topics`` is K × features."""
     n, ones = matrix.shape[0], np.ones(matrix.shape[1])
-    table = Table([pack(matrix, None, weights)], [slice(0, n)], np.ones(n), ones, ones)
+    table = Table([pack(matrix, None, weights)], [slice(0, n)], np.ones(n), ones, ones, 0.0)
     rows = backend.rows(table, np.ones((n, len(topics))), alpha)
     rows.settle(*_weights(topics), tolerance)
     return normalised(rows.memberships())
@@ -54,7 +54,9 @@ def weighted_memberships(
     if (weights.by_batch == 1).all():
         return infer_memberships(matrix, topics, alpha, tolerance=tolerance)
     found = infer_memberships(matrix, weighting.weighted_topics(topics), alpha, weights=weights, tolerance=tolerance)
-    return raw_memberships(found, topics, weighting.feature_weights)
+    found = raw_memberships(found, topics, weighting.feature_weights)
+    found[matrix.sum(axis=1) == 0] = 1 / len(topics)
+    return found
 
 
 def model_memberships(

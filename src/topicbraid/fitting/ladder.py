@@ -105,7 +105,7 @@ def heldout_curve(
     starts = {}
     for ladder in ladders_for(set(ks) - {1}, train.shape[0]):
         fits = pooled.descend(everyone, ladder, np.random.default_rng([options.rng, ladder.start]))
-        starts |= {k: pooled.unpool(fits[k].topics, train.totals) for k in ks if k in ladder}
+        starts |= {k: (fits[k].memberships, pooled.unpool(fits[k].topics, train.totals)) for k in ks if k in ladder}
     brief = replace(options, max_passes=PASSES_ON_ALL_FEATURES)
     ensemble = fit_models(train, ks, brief, threads=threads, weighting=weighting, starts=starts)
     return {k: heldout_score(model, train, test) for k, model in ensemble.items()}

@@ -32,7 +32,7 @@ class Ascent:
 
     def __init__(self, table: Table, rows: Rows, topics: np.ndarray, eta: float) -> None:
         self.rows, self.total, self.k = rows, table.total, topics.shape[1]
-        self.eta = (eta * table.pooled).astype(np.float32)
+        self.eta = table.pseudo_counts(eta, self.k).astype(np.float32)
         self.now = to_logs(topics)
         self.before, self.weights, self.statistics = (aligned_zeros(*self.now.shape) for _ in range(3))
         self.scale = aligned_zeros(self.now.shape[1])

@@ -14,21 +14,36 @@ from scipy import sparse
 from ..model import Correction, TopicModel
 from .kernels.packing import Weights, normalised
 
+BACKGROUND = 0.03
+
 
 @dataclass(frozen=True, eq=False)
 class Weighting:
     sample_weights: np.ndarray
     feature_weights: np.ndarray
     correction: Correction | None = None
+    balance: bool = False
 
     @classmethod
     def of(cls, model: TopicModel) -> Self:
         """As the model weighed its samples."""
-        return cls(model.sample_weights, model.feature_weights, model.correction)
+        return cls(
+            model.sample_weights, model.feature_weights, model.correction, bool(model.record and model.record.balance)
+        )
 
     @property
     def is_plain(self) -> bool:
         return bool((self.sample_weights == 1).all() and (self._by_batch == 1).all())
+
+    @property
+    def background(self) -> float:
+        """The share of all counts that is added to the topics as a prior, in equal parts.
+
+        Correction lowers the weight of many markers. A cell type is then easily fitted as another type's topic plus a
+        topic of markers alone, which no cell resembles. This prior keeps the common genes in every topic.
+        """
+        shifted = self.correction is not None and (self.correction.factors != 1).any()
+        return BACKGROUND if self.balance and shifted else 0.0
 
     @cached_property
     def _by_batch(self) -> np.ndarray:
@@ -48,7 +63,7 @@ class Weighting:
     def select(self, rows: np.ndarray | slice, columns: np.ndarray | slice = slice(None)) -> "Weighting":
         own = self.correction
         correction = own and replace(own, codes=own.codes[rows], factors=own.factors[:, columns])
-        return Weighting(self.sample_weights[rows], self.feature_weights[columns], correction)
+        return Weighting(self.sample_weights[rows], self.feature_weights[columns], correction, self.balance)
 
     def weighted_topics(self, topics: np.ndarray) -> np.ndarray:
         return normalised(topics * self.feature_weights)

@@ -31,7 +31,7 @@ class Pilot:
         spans = cut_rows(np.diff(table.packed.indptr), SMALLEST_BLOCK)
         matrix = thin(sparse.vstack([_pool(table.packed, span, n_kept) for span in spans], format="csr"), rng)
         pooled = np.append(table.pooled[:n_kept], table.pooled[n_kept:].sum())
-        return cls(table, hold_packed(pack(matrix), pooled, table.sample_weights), withheld)
+        return cls(table, hold_packed(pack(matrix), pooled, table.sample_weights, table.background), withheld)
 
     def lower(self, topics: np.ndarray) -> np.ndarray:
         """Topics from the table, over the sketch's columns."""
