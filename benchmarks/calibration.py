@@ -3,12 +3,12 @@
 python benchmarks/calibration.py [intervals] [replicates] [checks] [--seeds N]
 """
 
-import argparse
 import warnings
 from itertools import product, starmap
 
 import numpy as np
 import pandas as pd
+from parts import run_parts
 from scipy import sparse
 from scipy.optimize import linear_sum_assignment
 from studies import load
@@ -61,7 +61,7 @@ def coverage(seed, noise=None, fit=None, **settings):
     )
 
 
-def intervals(seeds):
+def intervals(n_seeds):
     """The method was settled on the unmarked rows, with other seeds."""
     cases = {
         "Standard": {},
@@ -96,13 +96,13 @@ def intervals(seeds):
     }
 
     def row(name, case):
-        memberships, width, prevalences = np.mean([coverage(100 + seed, **case) for seed in seeds], axis=0)
+        memberships, width, prevalences = np.mean([coverage(100 + seed, **case) for seed in range(n_seeds)], axis=0)
         return name, memberships, f"{width:.3f}", prevalences
 
     show(["Simulation", "Memberships covered", "Mean width", "Prevalences covered"], starmap(row, cases.items()))
 
 
-def replicates(seeds):
+def replicates(_):
     """Wells of one RNA mixture differ only by the protocol's noise, so each interval should hold their mean."""
     wells = load("rnamix")
 
@@ -171,20 +171,16 @@ def faults_found(seed):
     }
 
 
-def checks(seeds):
+def checks(n_seeds):
     cases = {"Standard": {}, "Depth 500": {"depth": 500}, "40 samples": {"n_samples": 40}}
-    flags = {name: pd.concat(false_flags(seed, **case) for seed in seeds)["flagged"] for name, case in cases.items()}
+    flags = {
+        name: pd.concat(false_flags(seed, **case) for seed in range(n_seeds))["flagged"] for name, case in cases.items()
+    }
     show(["Counts drawn from the model", "Rows", "Flagged"], ([n, f"{len(f):,}", f.mean()] for n, f in flags.items()))
-    found = pd.DataFrame([faults_found(seed) for seed in seeds])
+    found = pd.DataFrame([faults_found(seed) for seed in range(n_seeds)])
     rows = ([name, *(f"{n} of {len(found)}" for n in np.sum(list(found[name]), axis=0))] for name in found)
     show(["Planted fault", "Flagged", "Among the leading findings"], rows)
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (intervals, replicates, checks)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=list(parts))
-    parser.add_argument("--seeds", type=int, default=10)
-    arguments = parser.parse_args()
-    for name in arguments.parts:
-        parts[name](range(arguments.seeds))
+    run_parts(__doc__, [intervals, replicates, checks], "--seeds", 10)

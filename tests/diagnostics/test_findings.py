@@ -41,7 +41,7 @@ def test_counts_from_the_model_give_no_finding():
 @pytest.mark.parametrize(
     ("fault", "finding", "advice"),
     [
-        ((slice(0, None, 10), slice(12), 3), "the fraction of planted counts varies more than", "filter out"),
+        ((slice(0, None, 10), slice(12), 3), "the fraction of planted counts varies more than", "drop any"),
         ((slice(0, None, 3), slice(12), 2), "In batch a, the fraction of planted counts is higher", "--correct batch"),
         ((slice(0, None, 3), slice(12), 0.3), "In batch a, the fraction of planted counts is lower", "--correct batch"),
         ((slice(0, None, 3), slice(None), 0.1), "Samples in batch a are shallower", "--adjust batch"),
@@ -53,6 +53,15 @@ def test_a_planted_fault_leads_with_its_direction_and_remedy(fault, finding, adv
     table = examined(simulated(*fault), sets={"planted": SET})["findings"].query("leading")
     assert advice in table["advice"][table["finding"].str.contains(finding)].item()
     assert table["importance"].is_monotonic_decreasing and not table["finding"].str.contains("sample_").any()
+
+
+def test_a_batch_effect_outside_the_topics_and_the_sets_is_named():
+    tables = examined(simulated(slice(0, None, 3), slice(40, 60), 1.6), ks=(3, 4))
+    first = tables["findings"].iloc[0]
+    assert first["kind"] == "batch pattern" and "--correct batch" in first["advice"]
+    unrelated = examined(simulated(slice(30), slice(40, 60), 1.6), ks=(3, 4))
+    assert "batch pattern" not in set(unrelated["findings"]["kind"])
+    assert unrelated["checks_by_k"]["batch_fraction"].max() < 0.2
 
 
 def test_a_missing_topic_is_named_by_the_k_that_removes_the_pattern():

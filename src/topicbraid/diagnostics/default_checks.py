@@ -7,16 +7,17 @@ from .. import checks
 from .._parallel import map_threads
 from ..counts import Counts
 from ..counts.shallow import is_shallow
-from ..model import Ensemble
+from ..model import Ensemble, TopicModel
 from .predictive_check import PredictiveCheck, check_samples, subsample_note
 from .predictive_draws import Replicator
+from .residual_pattern import residual_pattern
 
 DRAWS = 100  # the fewest that can show a tail below 0.01
 RATIO_DRAWS = 5  # at the other Ks, where only the replicates' mean is wanted
 SET_SAMPLES, TABLE_SAMPLES = 2_000, 150
 MOST_LEVELS = 20  # of a grouping whose levels are checked one by one
 RAREST_SET = 0.005  # of all the counts
-BY_K_COLUMNS = ["model", "check", "observed", "replicated", "ratio", "n_samples", "draws"]
+BY_K_COLUMNS = ["check", "observed", "replicated", "ratio", "n_samples", "draws"]
 
 
 def run_checks(
@@ -61,17 +62,28 @@ def run_checks(
     notes += [note for result in results for note in subsample_note(result.table, int(usable.sum()))]
 
     table = pd.concat([result.table for result in results], ignore_index=True)
-    # Kinds of cell and community differ in depth, and the model allows for that. Only a batch's depth is suspect.
-    of_depth, overall = table["depth"] == "simulated", table["by"] == ""
-    table["flagged"] &= ~(of_depth & overall)
-    table = table[~of_depth | overall | (table["statistic"] == "mean")]
+    # Kinds of cell differ in depth, so only a batch's is suspect. And a group's spread mostly repeats the overall one.
+    table["flagged"] &= np.where(table["by"] == "", table["depth"] == "observed", table["statistic"] == "mean")
     others = [size for size in ensemble if size != k]
     by_k = dict(zip(others, map_threads(check_table, others, threads), strict=True)) | {k: results[0]}
+    ratios = [
+        (size, by_k[size].table[BY_K_COLUMNS].assign(**_closest_batch(ensemble[size], few, batches)))
+        for size in ensemble
+    ]
     return {
         "checks": _stacked([(k, table)]),
-        "checks_by_k": _stacked([(size, by_k[size].table) for size in ensemble])[BY_K_COLUMNS],
+        "checks_by_k": _stacked(ratios),
         "check_distributions": _stacked([(k, result.distributions) for result in results]),
     }, notes
+
+
+def _closest_batch(model: TopicModel, some: Counts, batches: list[pd.Series]) -> dict[str, str | float]:
+    """The batch column that explains most of the largest pattern in the residuals, and how much."""
+    if not batches:
+        return {}
+    pattern = residual_pattern(model, some)
+    fraction, name = max((pattern.explained_by(values), str(values.name)) for values in batches)
+    return {"batch": name, "batch_fraction": fraction}
 
 
 def _stacked(tables: list[tuple[int, pd.DataFrame]]) -> pd.DataFrame:

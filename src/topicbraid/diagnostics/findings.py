@@ -13,9 +13,10 @@ from .predictive_check import RATIO_HIGH
 
 MOST_LEADING = 5
 SHARP_FALL = 4  # in the leftover pattern, from one K to the next
+BATCH_PATTERN = 0.5  # of the leftover pattern's variance
 SHALLOWER_BATCH = 0.5  # of the deepest batch's mean depth
 SLIGHT = 0.001  # the importance of a misfit that all real counts have. A set's misfit below it is not reported
-INDIRECT = 0.1  # the part of a sample that counts where its memberships are only less certain, or one set is unusual
+INDIRECT = 0.1  # scales the importance of a fault that the topics themselves do not show
 
 BALANCE = "Try --balance, which keeps a few abundant features from deciding the topics"
 ADVICE = {
@@ -48,7 +49,7 @@ def findings(model: TopicModel, flags: Sequence[Flag], tables: Mapping[str, pd.D
         *_of_topics(model, flags),
         *_of_sets(model, tables["checks"], batches),
         *_of_depths(tables["checks"]),
-        *_of_whole_table(model.k, tables["checks"], tables["checks_by_k"]),
+        *_of_whole_table(model, tables["checks"], tables["checks_by_k"]),
         *_of_samples(tables["samples"]),
     ]
     table = pd.DataFrame(sorted(found, key=lambda each: -each.importance), columns=Finding._fields)
@@ -92,14 +93,14 @@ def _batch_advice(model: TopicModel, column: str) -> str:
 def _of_sets(model: TopicModel, checks: pd.DataFrame, batches: list[str]) -> Iterator[Finding]:
     """For each set, its most important flagged mean, and likewise its spread."""
     of_sets = checks[(checks["depth"] == "observed") & (checks["check"] != checks["statistic"])]
-    rows = of_sets[of_sets["flagged"]]
+    rows = of_sets[of_sets["flagged"] & ((of_sets["statistic"] != "outliers") | (of_sets["ratio"] > 1))]
     n_checked, gaps = of_sets["n_samples"].max(), (rows["observed"] - rows["replicated"]).abs()
     # Outliers are counted in samples, and the other statistics in fractions of a sample's counts.
     rows = rows.assign(importance=(gaps * rows["n_samples"]).where(rows["statistic"] != "outliers", gaps * INDIRECT))
     rows["importance"] /= n_checked
     rows = rows[rows["importance"] >= SLIGHT].sort_values("importance", ascending=False, kind="stable")
     for row in rows.groupby([rows["check"], rows["statistic"] == "mean"]).head(1).itertuples():
-        advice = f"Look at the samples with most {row.check} counts, and filter out any damaged or contaminated ones"
+        advice = f"Look at the samples with extreme {row.check} counts, and drop any that are damaged or contaminated"
         if row.statistic == "mean" and row.by in batches:
             advice = _batch_advice(model, row.by)
         elif row.ratio < 1:
@@ -112,7 +113,7 @@ def _set_sentence(row: Any) -> str:
     more = row.observed > row.replicated
     if row.statistic == "outliers":
         return (
-            f"{where}, {'more' if more else 'fewer'} samples than the model expects have an unusual fraction of "
+            f"{where}, more samples than the model expects have an unusual fraction of "
             f"{row.check} counts ({row.observed:,.0f} against {row.replicated:,.0f}, of {row.n_samples:,} checked)."
         )
     figures = f"{row.observed:.1%} against {row.replicated:.1%}"
@@ -127,7 +128,7 @@ def _set_sentence(row: Any) -> str:
 
 def _of_depths(checks: pd.DataFrame) -> Iterator[Finding]:
     """For each batch column, its shallowest level, if that is far shallower than its deepest."""
-    for column, rows in checks[(checks["depth"] == "simulated") & (checks["by"] != "")].groupby("by", sort=False):
+    for column, rows in checks.query("depth == 'simulated' and by != '' and statistic == 'mean'").groupby("by"):
         low, high = rows.loc[rows["observed"].idxmin()], rows.loc[rows["observed"].idxmax()]
         if (low["flagged"] or high["flagged"]) and low["observed"] <= SHALLOWER_BATCH * high["observed"]:
             yield Finding(
@@ -139,16 +140,20 @@ def _of_depths(checks: pd.DataFrame) -> Iterator[Finding]:
             )
 
 
-def _of_whole_table(k: int, checks: pd.DataFrame, by_k: pd.DataFrame) -> Iterator[Finding]:
+def _of_whole_table(model: TopicModel, checks: pd.DataFrame, by_k: pd.DataFrame) -> Iterator[Finding]:
     whole = checks[(checks["check"] == checks["statistic"]) & checks["flagged"] & (checks["ratio"] > 1)]
-    ratios = dict(zip(whole["check"], whole["ratio"], strict=True))
+    ratios, k = dict(zip(whole["check"], whole["ratio"], strict=True)), model.k
     usual = "That is usual in real counts, and the intervals allow for it"
     if "leftover_structure" in ratios:
         text = f"K={k} leaves out a pattern {_times(ratios['leftover_structure'])} as strong as counting noise gives"
         onwards = by_k[(by_k["check"] == "leftover_structure") & (by_k["model"] >= k)].set_index("model")["ratio"]
         sharp = onwards.shift() > SHARP_FALL * onwards
         falls = onwards[(onwards.index > k) & (sharp | (onwards <= RATIO_HIGH))]
-        if len(falls):
+        own = by_k[by_k["model"] == k].iloc[0]
+        if own.get("batch_fraction", 0) >= BATCH_PATTERN:
+            text += f", and {percent(own['batch_fraction'])} of it is differences by {own['batch']}."
+            yield Finding("batch pattern", text, f"{_batch_advice(model, own['batch'])}.", INDIRECT)
+        elif len(falls):
             size = falls.index[0]
             advice = f"A topic may be missing: try --examine {size}, and see whether the new topics recur."
             yield Finding(

@@ -182,7 +182,7 @@ def _follows_depth(memberships: np.ndarray, depths: np.ndarray) -> tuple[np.ndar
     for at in np.flatnonzero(raised):
         # A topic that leads nearly everywhere is no one kind of sample.
         if (others := leading != at).mean() >= 0.25:
-            pairs = pd.DataFrame({"depth": logs[others], "topic": memberships[others, at]})
+            pairs = pd.DataFrame({"depth": logs[others], "topic": memberships[others, at]}).rank()
             within = _correlation(*(pairs - pairs.groupby(leading[others]).transform("mean")).to_numpy().T)
             raised[at] = within * np.sign(overall[at]) >= DEPTH_CORRELATION
     words = [f"its membership {'falls' if r < 0 else 'rises'} with depth (r = {r:.2f})" for r in overall]

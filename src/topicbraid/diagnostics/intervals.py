@@ -14,9 +14,10 @@ from ._arguments import check_level
 from .deviance import block_deviances
 from .equal_fits import EqualFits, equal_fits
 from .posterior import angle_variances, angles, from_angles
-from .sample_blocks import Block, map_blocks, model_rows
+from .residual_pattern import residual_pattern
+from .sample_blocks import Block, map_blocks
 
-PATTERN_SAMPLES, PATTERN_FEATURES = 300, 200
+PATTERN_SAMPLES = 300
 PATTERN_SHARE = 0.2  # set on replicate wells of mixed RNA; docs/diagnostics.md has the tests on other data
 
 
@@ -70,14 +71,14 @@ def membership_intervals(
     check_model(model)
     check_level(level)
     memberships = model.memberships
-    errors = membership_errors(model, model.match(counts), threads)
+    errors = membership_errors(model, model.match(counts), threads, with_deviances=False)
     ends = np.hstack([errors.ends(model, level, rows) for rows in blocks(len(memberships), 10 * model.k)])
     low, high = (pd.DataFrame(end, index=memberships.index, columns=memberships.columns) for end in ends)
     return low, high
 
 
 @serial_blas()
-def membership_errors(model: TopicModel, counts: Counts, threads: int | None, *, with_deviances: bool = True) -> Errors:
+def membership_errors(model: TopicModel, counts: Counts, threads: int | None, *, with_deviances: bool) -> Errors:
     """``counts`` must be matched to the model."""
 
     def measure(block: Block) -> tuple[np.ndarray, np.ndarray, np.ndarray | float]:
@@ -92,7 +93,10 @@ def membership_errors(model: TopicModel, counts: Counts, threads: int | None, *,
         variances[places], dispersions[places], deviances[places] = found
     if model.k == 1:
         return Errors(np.zeros_like(variances), EqualFits(np.eye(1), np.eye(1)), deviances)
-    spread = np.sqrt(variances * _pattern_factor(model, counts) + _from_batch_factors(model))
+    # A sandwich estimate takes features as independent, but they stray together, and the fit absorbs any straying
+    # that looks like a change of membership. The largest pattern left in the residuals shows its likely size.
+    pattern = residual_pattern(model, counts.subsample(PATTERN_SAMPLES, np.random.default_rng(0)))
+    spread = np.sqrt(variances * (1 + PATTERN_SHARE * pattern.excess) + _from_batch_factors(model))
     return Errors(spread, equal_fits(model, counts.depths, spread, float(np.median(dispersions))), deviances)
 
 
@@ -110,22 +114,3 @@ def _from_batch_factors(model: TopicModel) -> np.ndarray | float:
     of_logs = np.maximum(np.diag(relative) - 2 * mixed + (mixed * memberships).sum(axis=1, keepdims=True), 0)
     chance = 1 / np.bincount(codes)[codes, None] - 1 / len(codes)
     return chance * of_logs * memberships / np.maximum(4 * (1 - memberships), 1e-9)
-
-
-def _pattern_factor(model: TopicModel, counts: Counts) -> float:
-    """How much the variance grows because features stray together, which a sandwich estimate does not see.
-
-    The fit absorbs any straying that looks like a change of membership. The largest pattern left in the residuals
-    shows its likely size. For independent residuals the factor is 1.
-    """
-    some = counts.subsample(PATTERN_SAMPLES, np.random.default_rng(0))
-    common = np.argsort(-counts.totals, kind="stable")[: min(PATTERN_FEATURES, np.count_nonzero(counts.totals))]
-    expected = np.empty((some.shape[0], len(common)))
-    for mixture in model.mixtures(model_rows(model, some)):
-        expected[mixture.places] = some.depths[mixture.places, None] * mixture.memberships @ mixture.topics[:, common]
-    residuals = (some.matrix[:, common].toarray() - expected) / np.sqrt(np.maximum(expected, 1))
-    # Each sample's own size of residuals is already in its sandwich estimate.
-    residuals /= np.sqrt((residuals**2).mean(axis=1, keepdims=True)) + 1e-6
-    largest = np.linalg.eigvalsh(residuals.T @ residuals)[-1] / len(residuals)
-    by_chance = (1 + np.sqrt(len(common) / len(residuals))) ** 2  # the edge of the Marchenko–Pastur distribution
-    return 1 + PATTERN_SHARE * max(float(largest - by_chance), 0)

@@ -52,7 +52,9 @@ def prevalence(
     check_level(level)
     model, found = (model, None) if counts is None else matched(model, counts)
     groups = _groups(model, by)
-    errors = None if found is None or model.topics is None else membership_errors(model, found, threads)
+    errors = None
+    if found is not None and model.topics is not None:
+        errors = membership_errors(model, found, threads, with_deviances=False)
     return prevalence_table(model, errors, threshold, groups, level)
 
 
