@@ -1,6 +1,6 @@
 """How often the diagnostics are right where the truth is known. Prints the tables of docs/diagnostics.md.
 
-python benchmarks/calibration.py [intervals] [replicates] [checks] [--seeds N]
+python benchmarks/calibration.py [intervals] [replicates] [pools] [checks] [--seeds N]
 """
 
 import warnings
@@ -17,6 +17,7 @@ import topicbraid as tb
 from topicbraid.divergence import jensen_shannon
 
 SET = [f"feature_{number}" for number in range(1, 41)]
+POOL_SIZE = 20  # cells
 THREADS = 1  # the tables are small
 
 
@@ -30,12 +31,14 @@ def covered(low, truth, high):
     return ((np.asarray(low) <= truth) & (truth <= np.asarray(high))).mean()
 
 
-def disturbed(adata, rng, dispersion=0, batch_spread=0):
-    """Draw the counts again, with gamma noise on each expected count, or a factor for each batch and feature."""
+def disturbed(adata, rng, dispersion=0, concentration=0, batch_spread=0):
+    """Draw the counts again, as negative binomial or Dirichlet-multinomial ones, or with batch factors."""
     truth, batch = tb.simulate.truth(adata), np.arange(adata.n_obs) % 3
     rates = (truth.memberships @ truth.topics).to_numpy()
     if dispersion:
         rates = rates * rng.gamma(1 / dispersion, dispersion, rates.shape)
+    if concentration:
+        rates = rng.gamma(concentration * rates)
     factors = rng.normal(0, batch_spread, (3, adata.n_vars))
     rates = rates * np.exp(factors - factors.mean(axis=0))[batch]
     adata.X = sparse.csr_matrix(rng.multinomial(adata.X.sum(axis=1).A1, rates / rates.sum(axis=1, keepdims=True)))
@@ -88,6 +91,10 @@ def intervals(n_seeds):
         },
         "Negative binomial counts, dispersion 0.5 *": {"noise": {"dispersion": 0.5}},
         "The same with γ ~ Dir(2) *": {"noise": {"dispersion": 0.5}, "membership_prior": 2},
+        "Dirichlet-multinomial counts (100), and topics of a few features": {
+            "noise": {"concentration": 100},
+            "topic_prior": 0.003,
+        },
         "`balance=True` *": {"fit": {"balance": True}},
         "Three batches with their own factors, and `correct`": {
             "noise": {"batch_spread": 0.5},
@@ -116,6 +123,42 @@ def replicates(_):
 
     cases = product(["celseq2", "sortseq"], [None, 2000, 500])
     show(["Protocol", "Genes", "Mixtures' means covered", "Mean width"], starmap(row, cases))
+
+
+def pools(n_seeds):
+    """Pool real cells of known types. Each type's true membership is its share of the pool's counts."""
+
+    def pooled(cells, labels, types, seed):
+        rng = np.random.default_rng(seed)
+        of_type = [np.flatnonzero(labels == name) for name in types]
+        sizes = rng.multinomial(POOL_SIZE, rng.dirichlet([2] * len(types), 150))
+        parts = np.array(
+            [[cells[rng.choice(rows, n)].sum(axis=0).A1 for rows, n in zip(of_type, own, strict=True)] for own in sizes]
+        )
+        counts, shares = parts.sum(axis=1), parts.sum(axis=2) / parts.sum(axis=(1, 2))[:, None]
+        model = tb.fit(counts, len(types), threads=THREADS)
+        order = linear_sum_assignment(
+            jensen_shannon(model.topics.to_numpy(), parts.sum(axis=0) / parts.sum(axis=(0, 2))[:, None])
+        )[1]
+        low, high = tb.membership_intervals(model, counts, threads=THREADS)
+        return covered(low, shares[:, order], high), (high - low).to_numpy().mean()
+
+    def row(name, adata, column, types):
+        found = [pooled(sparse.csr_matrix(adata.X), adata.obs[column], types, seed) for seed in range(n_seeds)]
+        memberships, width = np.mean(found, axis=0)
+        return name, memberships, f"{width:.2f}"
+
+    chemistries = load("pbmc_3chem")
+    cases = [
+        ("Sorted B cells, monocytes and NK cells", load("pbmc"), "subpop", ["B cell", "CD14+", "NK cell"]),
+        (
+            "Clustered B cells, monocytes and T cells",
+            chemistries[chemistries.obs["batch"] == "5p"],
+            "cell_type",
+            ["B", "Mono_CD14", "T_CD4"],
+        ),
+    ]
+    show(["Cells pooled", "Memberships covered", "Mean width"], starmap(row, cases))
 
 
 def multiplied(adata, samples, factor):
@@ -183,4 +226,4 @@ def checks(n_seeds):
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, [intervals, replicates, checks], "--seeds", 10)
+    run_parts(__doc__, [intervals, replicates, pools, checks], "--seeds", 10)

@@ -48,7 +48,6 @@ def by_batch(rng, adata):
         ({"n_samples": 30, "n_features": 300, "k": 3, "depth": 100_000}, 1, 0.08),
         ({"redraw": overdispersed}, 0.98, 0.06),
         ({"options": {"balance": True}}, 0.97, 0.03),
-        ({"redraw": by_batch, "options": {"correct": "batch"}}, 1, 0.1),
     ],
 )
 def test_intervals_cover_the_truth(settings, most, widest):
@@ -63,6 +62,25 @@ def test_intervals_cover_the_truth(settings, most, widest):
         assert ((table["prevalence_low"] <= prevalence) & (prevalence <= table["prevalence_high"])).all()
         assert (table["prevalence_high"] - table["prevalence_low"]).mean() < 0.25
     assert 0.9 <= np.mean(covered) <= most
+
+
+def in_bursts(rng, adata):
+    """Dirichlet-multinomial noise."""
+    truth = tb.simulate.truth(adata)
+    shapes = 100 * (truth.memberships @ truth.topics).to_numpy() + 1e-12
+    return rng.gamma(shapes) / shapes
+
+
+@pytest.mark.parametrize(
+    "settings", [{"redraw": by_batch, "options": {"correct": "batch"}}, {"redraw": in_bursts, "topic_prior": 0.003}]
+)
+def test_errors_that_leave_no_residuals_are_allowed_for(settings):
+    covered = []
+    for seed in range(4):
+        adata, model, truth = fitted(rng=seed, **settings)
+        low, high = tb.membership_intervals(model, adata, threads=1)
+        covered.append(((low <= truth) & (truth <= high)).to_numpy().mean())
+    assert 0.85 <= np.mean(covered) <= 0.97
 
 
 @pytest.mark.filterwarnings("ignore:Filtering took")

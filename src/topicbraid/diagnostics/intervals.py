@@ -80,23 +80,25 @@ def membership_intervals(
 @serial_blas()
 def membership_errors(model: TopicModel, counts: Counts, threads: int | None, *, with_deviances: bool) -> Errors:
     """``counts`` must be matched to the model."""
+    pattern = residual_pattern(model, counts.subsample(PATTERN_SAMPLES, np.random.default_rng(0)))
 
     def measure(block: Block) -> tuple[np.ndarray, np.ndarray, np.ndarray | float]:
         noise, residual = angle_variances(model, block)
-        # Few counts can leave almost no residuals, so counting noise is the floor.
-        variances = np.maximum(noise, residual)
-        dispersions = np.median(variances / np.maximum(noise, 1e-300), axis=1)
-        return variances, dispersions, block_deviances(block) if with_deviances else np.nan
+        own = np.maximum(noise, residual)
+        # A sandwich estimate takes features as independent, but they stray together, and the fit absorbs any straying
+        # that looks like a change of membership. The largest pattern left in the residuals shows its likely size.
+        together = own * (1 + PATTERN_SHARE * pattern.excess)
+        # Where a topic is nearly one feature, that feature leaves no residual. Other features show how it must vary.
+        usual = noise * (1 + pattern.overdispersion * counts.depths[block.mixture.places, None])
+        dispersions = np.median(own / np.maximum(noise, 1e-300), axis=1)
+        return np.maximum(together, usual), dispersions, block_deviances(block) if with_deviances else np.nan
 
     variances, (dispersions, deviances) = np.empty(model.memberships.shape), np.empty((2, counts.shape[0]))
     for places, found in map_blocks(measure, model, counts, threads):
         variances[places], dispersions[places], deviances[places] = found
     if model.k == 1:
         return Errors(np.zeros_like(variances), EqualFits(np.eye(1), np.eye(1)), deviances)
-    # A sandwich estimate takes features as independent, but they stray together, and the fit absorbs any straying
-    # that looks like a change of membership. The largest pattern left in the residuals shows its likely size.
-    pattern = residual_pattern(model, counts.subsample(PATTERN_SAMPLES, np.random.default_rng(0)))
-    spread = np.sqrt(variances * (1 + PATTERN_SHARE * pattern.excess) + _from_batch_factors(model))
+    spread = np.sqrt(variances + _from_batch_factors(model))
     return Errors(spread, equal_fits(model, counts.depths, spread, float(np.median(dispersions))), deviances)
 
 
