@@ -184,3 +184,21 @@ def test_histograms_hold_every_sample_and_show_a_tail_that_the_replicates_lack(s
     edges = [*own["start"], own["stop"].iloc[-1]]
     assert own["observed"].tolist() == np.histogram(x[:, :40].sum(axis=1) / x.sum(axis=1), edges)[0].tolist()
     assert own["observed"][own["high"] == 0].sum() >= 20
+
+
+def test_replicates_of_a_corrected_model_carry_each_batchs_factors(standard):
+    adata, rng = standard[0].copy(), np.random.default_rng(0)
+    x = adata.X.toarray()
+    x[1::3, :40] = rng.binomial(x[1::3, :40], 0.3)
+    adata.X = sparse.csr_matrix(x)
+    statistics = [checks.set_fraction(SET), lambda x: x[:, :40].sum() / x.sum(), checks.high_membership()]
+
+    def ratios(**options):
+        model = tb.fit(adata, 5, restarts=1, threads=1, **options)
+        table = check(model, adata, statistics, by="batch", draws=4, max_samples=120).table
+        return table[table["group"] == "b"].set_index("statistic")["ratio"]
+
+    corrected = ratios(correct="batch")
+    assert (ratios()[["mean", "custom"]] < 0.6).all()
+    assert_allclose(corrected[["mean", "custom"]], 1, atol=0.05)
+    assert_allclose(corrected.filter(like="k5_t"), 1, atol=0.25)

@@ -114,5 +114,6 @@ def _from_batch_factors(model: TopicModel) -> np.ndarray | float:
     relative = np.cov(memberships / np.maximum(memberships.mean(axis=0), 1e-300), rowvar=False)
     mixed = memberships @ relative
     of_logs = np.maximum(np.diag(relative) - 2 * mixed + (mixed * memberships).sum(axis=1, keepdims=True), 0)
-    chance = 1 / np.bincount(codes)[codes, None] - 1 / len(codes)
-    return chance * of_logs * memberships / np.maximum(4 * (1 - memberships), 1e-9)
+    scaled = of_logs * memberships / np.maximum(4 * (1 - memberships), 1e-9)
+    # Topics share features, so the factors also move small memberships. Allow each at least the mean variance.
+    return (1 / np.bincount(codes)[codes, None] - 1 / len(codes)) * np.maximum(scaled, scaled.mean(axis=0))
