@@ -16,14 +16,14 @@ from topicbraid.report import figures, render_report, rendering
 
 
 def test_the_first_screen_says_how_many_which_and_what_is_wrong(view, corrected):
-    page, table = view(corrected), corrected.tables["replication"].query("k == 4")
+    table = corrected.tables["replication"].query("k == 4")
+    table = table.assign(replication=[0.9, 0.2, 0.7, 0.4], recurs=pd.array([True, False, True, False], "boolean"))
+    page, doubtful = view(replace(corrected, tables=corrected.tables | {"replication": table})), ["k4_t2", "k4_t4"]
     page.set_viewport_size({"width": 1366, "height": 625})
-    doubtful = table.loc[~table["recurs"], "topic"].tolist()
-    assert 0 < len(doubtful) < 4
     for text in (
         "3 topics are suggested",
         corrected.choice.headline,
-        f"At K=4, {len(doubtful)} of the 4 topics do",
+        "At K=4, 2 of the 4 topics do not recur",
         "2 of the 96 samples are shallow",
         "corrected for kit",
     ):

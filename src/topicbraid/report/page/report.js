@@ -62,10 +62,12 @@ function followAddress() {
   reveal();
 }
 
+const ROOM = 540; // pixels for the top of a card
+
 function reveal() {
   if (view.section) return document.getElementById(view.section).scrollIntoView();
   const { top } = one(".panel").getBoundingClientRect();
-  if ((view.topic || view.search) && (top < 0 || top > innerHeight / 3)) one(".panel").scrollIntoView();
+  if ((view.topic || view.search) && (top < 0 || top > innerHeight - ROOM)) one(".panel").scrollIntoView();
 }
 
 async function copyLink(link) {
@@ -111,9 +113,9 @@ document.addEventListener("keydown", (event) => {
   }
   if (!key.startsWith("Arrow") || event.altKey || event.metaKey || !target.matches(".node")) return;
   event.preventDefault();
-  const { parent, child } = target.dataset;
-  const up = target.previousElementSibling;
-  ({ ArrowUp: up, ArrowDown: target.nextElementSibling, ArrowLeft: nodeOf(parent), ArrowRight: nodeOf(child) })[key]?.focus();
+  const { dataset, previousElementSibling: above, nextElementSibling: below } = target;
+  const to = { ArrowUp: above, ArrowDown: below, ArrowLeft: nodeOf(dataset.parent), ArrowRight: nodeOf(dataset.child) };
+  to[key]?.focus();
 });
 
 // Prevalence: one threshold for all cards, so that they can be compared
@@ -126,7 +128,8 @@ function showThreshold() {
     one("input", part).value = view.threshold;
     for (const field of all(".threshold", part)) field.textContent = view.threshold;
     for (const field of all("[data-steps]", part)) field.textContent = field.dataset.steps.split(" ").at(step);
-    for (const bar of all(".groups li", part)) bar.style.setProperty("--n", one("b", bar).textContent.replaceAll(",", ""));
+    for (const bar of all(".groups li", part))
+      bar.style.setProperty("--n", one("b", bar).textContent.replaceAll(",", ""));
   }
 }
 
