@@ -61,6 +61,11 @@ def test_background_is_labelled(given, standard):
     assert set(tb.summarize(standard[1], standard[0])["flags"]) == {""}
 
 
+def test_a_subject_that_is_also_the_batch_is_flagged_once(given):
+    model = given(blocks(2), np.eye(2).repeat(20, axis=0), samples={"subject": np.arange(40) // 20})
+    assert tb.summarize(model, subject="subject", batch="subject")["flags"].tolist() == ["one subject"] * 2
+
+
 def test_no_mass_is_one_rule_in_the_flag_and_the_alignment(given):
     memberships = np.random.default_rng(0).dirichlet([1, 1], 40) * 0.995
     model = given(blocks(3), np.column_stack([memberships, np.full(40, 0.005)]))

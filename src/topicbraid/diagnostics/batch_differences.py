@@ -8,8 +8,10 @@ from ._arguments import indicator
 FALSE_ALARMS = 1e-4  # for each topic, shared among the batches
 
 
-def beyond_chance(memberships: np.ndarray, codes: np.ndarray, subjects: np.ndarray | None) -> np.ndarray:
-    """Batches × topics: 1 where a batch's mean is clearly above the other samples', -1 where below, and else 0.
+def compare_batches(
+    memberships: np.ndarray, codes: np.ndarray, subjects: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each batch's mean of each topic, and whether it is clearly apart from the other samples' mean.
 
     ``codes`` and ``subjects`` number each sample's batch and subject from 0. At least two batches have samples.
     """
@@ -36,7 +38,7 @@ def beyond_chance(memberships: np.ndarray, codes: np.ndarray, subjects: np.ndarr
     # The means of a rare topic are too skewed for a z-test, so use a quasi-binomial likelihood ratio.
     dispersions = variances / scale / np.maximum(mean * (1 - mean), 1e-300)
     deviances = 2 * (sizes * _divergence(means, mean) + rest * _divergence(others, mean))
-    return np.sign(means - others) * (deviances > chdtri(1, FALSE_ALARMS / len(sizes)) * dispersions)
+    return means, deviances > chdtri(1, FALSE_ALARMS / len(sizes)) * dispersions
 
 
 def _divergence(first: np.ndarray, second: np.ndarray) -> np.ndarray:

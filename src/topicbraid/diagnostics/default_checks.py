@@ -4,13 +4,14 @@ import numpy as np
 import pandas as pd
 
 from .. import checks
-from .._parallel import map_threads
+from .._parallel import map_threads, serial_blas
 from ..counts import Counts
 from ..counts.shallow import is_shallow
 from ..model import Ensemble, TopicModel
 from .predictive_check import PredictiveCheck, check_samples, subsample_note
 from .predictive_draws import Replicator
 from .residual_pattern import residual_pattern
+from .stacking import stack_by_model
 
 DRAWS = 100  # the fewest that can show a tail below 0.01
 RATIO_DRAWS = 5  # at the other Ks, where only the replicates' mean is wanted
@@ -20,6 +21,7 @@ RAREST_SET = 0.005  # of all the counts
 BY_K_COLUMNS = ["check", "observed", "replicated", "ratio", "n_samples", "draws"]
 
 
+@serial_blas()
 def run_checks(
     ensemble: Ensemble,
     counts: Counts,
@@ -71,9 +73,9 @@ def run_checks(
         for size in ensemble
     ]
     return {
-        "checks": _stacked([(k, table)]),
-        "checks_by_k": _stacked(ratios),
-        "check_distributions": _stacked([(k, result.distributions) for result in results]),
+        "checks": stack_by_model([(k, table)]),
+        "checks_by_k": stack_by_model(ratios),
+        "check_distributions": stack_by_model([(k, result.distributions) for result in results]),
     }, notes
 
 
@@ -84,8 +86,3 @@ def _closest_batch(model: TopicModel, some: Counts, batches: list[pd.Series]) ->
     pattern = residual_pattern(model, some)
     fraction, name = max((pattern.explained_by(values), str(values.name)) for values in batches)
     return {"batch": name, "batch_fraction": fraction}
-
-
-def _stacked(tables: list[tuple[int, pd.DataFrame]]) -> pd.DataFrame:
-    sizes, parts = zip(*tables, strict=True)
-    return pd.concat(parts, keys=sizes, names=["model"]).reset_index("model").reset_index(drop=True)

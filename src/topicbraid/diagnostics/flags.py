@@ -17,7 +17,7 @@ from ..io.gene_sets import GeneSets, read_gene_sets
 from ..labels import levels
 from ..model import TopicModel
 from ._arguments import indicator
-from .batch_differences import beyond_chance
+from .batch_differences import compare_batches
 
 SET_ODDS, SET_WEIGHT = 2.0, 0.05
 AMBIENT_DIVERGENCE = 0.2
@@ -78,7 +78,7 @@ class Screen:
         for name, grouping in self.batches.items():
             measures[f"top_{name}"], measures[f"top_{name}_fraction"], flag = _dominance(memberships, name, *grouping)
             flags.append(_by_batch(memberships, flag, name, grouping, self.subjects))
-        if self.subjects is not None:
+        if self.subjects is not None and "subject" not in self.batches:
             found = _dominance(memberships, "subject", *self.subjects)
             measures["top_subject"], measures["top_subject_fraction"], flag = found
             flags.append(flag)
@@ -213,12 +213,10 @@ def _by_batch(memberships: np.ndarray, dominance: Flag, name: str, batches: Leve
     """One batch dominates the topic, or has far more of it than another, and chance does not explain that."""
     (codes, names), topics = batches, np.arange(memberships.shape[1])
     known = codes >= 0
-    codes, memberships = codes[known], memberships[known]
-    summing = indicator(codes, len(names))
-    means = summing @ memberships / summing.sum(axis=1)[:, None]
-    sides = beyond_chance(memberships, codes, None if subjects is None else subjects[0][known])
+    memberships = memberships[known]
+    means, apart = compare_batches(memberships, codes[known], None if subjects is None else subjects[0][known])
     # A batch that is not clearly apart from the rest counts as average, so that a tiny batch sets no extreme.
-    clear = np.where(sides != 0, means, memberships.mean(axis=0))
+    clear = np.where(apart, means, memberships.mean(axis=0))
     most, least = clear.max(axis=0), clear.min(axis=0)
     uneven = (most >= BATCH_RATIO * least) & (most - least >= BATCH_DIFFERENCE)
     high, low = (np.lexsort((sign * means, sign * clear), axis=0)[0] for sign in (-1, 1))
@@ -229,7 +227,7 @@ def _by_batch(memberships: np.ndarray, dominance: Flag, name: str, batches: Leve
         f"{percent(means[low[at], at])} in {names[low[at]]}"
         for at in topics
     ]
-    return Flag(dominance.name, uneven | (dominance.raised & sides.any(axis=0)), words, name)
+    return Flag(dominance.name, uneven | (dominance.raised & apart.any(axis=0)), words, name)
 
 
 def _shared_fractions(memberships: np.ndarray) -> np.ndarray:

@@ -61,7 +61,7 @@ def membership_intervals(
         The counts that the model was fitted to.
     level : float, default 0.9
     rng : int
-        Has no effect on the result: the quantiles are worked out exactly, with no draws.
+        Has no effect on the result.
     threads : int, optional
 
     Returns

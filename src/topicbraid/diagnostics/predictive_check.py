@@ -143,7 +143,6 @@ def predictive_check(
     return replace(result, notes=notes)
 
 
-@serial_blas()
 def check_samples(
     replicator: Replicator,
     statistics: list[Statistic],
@@ -275,7 +274,7 @@ def _histogram(statistic: Statistic, observed: np.ndarray, replicated: np.ndarra
     positive = tables[tables > 0]
     if logarithmic := statistic.logarithmic and len(positive) > 0:
         tables = np.log(np.maximum(tables, positive.min()))
-    edges = np.histogram_bin_edges(tables, BINS)
+    edges = np.linspace(tables.min(), max(tables.max(), tables.min() + 1e-3), BINS + 1)  # all may be equal
     seen, *drawn = (np.histogram(values, edges)[0] for values in tables)
     edges, scale = (np.exp(edges), "log") if logarithmic else (edges, "linear")
     bins = zip(edges[:-1], edges[1:], seen, np.mean(drawn, axis=0), *np.quantile(drawn, CENTRAL, axis=0), strict=True)
