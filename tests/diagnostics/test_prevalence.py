@@ -23,6 +23,10 @@ def test_prevalence_is_strict_and_gives_its_denominator(given):
     assert curve[[0, 0.24, 0.25, 0.99, 1]].tolist() == [4, 4, 2, 1, 0]
 
 
+def test_no_sample_can_be_above_a_threshold_of_one(standard):
+    assert not tb.prevalence(standard[1], standard[0], threshold=1)["prevalence_high"].any()
+
+
 def test_a_column_added_after_the_fit_can_group(standard):
     adata, model = standard
     later = adata.copy()

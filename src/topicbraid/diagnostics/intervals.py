@@ -98,22 +98,27 @@ def membership_errors(model: TopicModel, counts: Counts, threads: int | None, *,
         variances[places], dispersions[places], deviances[places] = found
     if model.k == 1:
         return Errors(np.zeros_like(variances), EqualFits(np.eye(1), np.eye(1)), deviances)
-    spread = np.sqrt(variances + _from_batch_factors(model))
+    spread = np.sqrt(variances + _from_batch_factors(model, counts.frequencies))
     return Errors(spread, equal_fits(model, counts.depths, spread, float(np.median(dispersions))), deviances)
 
 
-def _from_batch_factors(model: TopicModel) -> np.ndarray | float:
+def _from_batch_factors(model: TopicModel, frequencies: np.ndarray) -> np.ndarray | float:
     """The variance of arcsin √γ that comes from estimating batch factors.
 
-    Raising the factors of one topic's features looks like raising that topic. So the factors take up the chance
-    difference between a batch's shares and those of all samples, and scale each of its memberships by the inverse.
+    Factors that happen to favour a topic's features look like a batch that happens to hold more of that topic. The fit
+    sees only the sum of these two, so the error in either has the variance ab / (a + b).
     """
-    if model.correction is None or (model.correction.factors == 1).all():
+    if model.correction is None:
         return 0
     memberships, codes = model.memberships.to_numpy(), model.correction.codes
     relative = np.cov(memberships / np.maximum(memberships.mean(axis=0), 1e-300), rowvar=False)
+    chance = (1 / np.bincount(codes) - 1 / len(codes))[:, None]
+    spreads = [np.log(factors) ** 2 @ frequencies for factors in model.correction.factors]
+    from_factors = np.outer(spreads, (model.require_topics("intervals").to_numpy() ** 2).sum(axis=1))
+    parts = chance * from_factors / (from_factors + chance * np.diag(relative) + 1e-300)
+    # That error scales a batch's memberships of the topic, which must still sum to 1.
     mixed = memberships @ relative
     of_logs = np.maximum(np.diag(relative) - 2 * mixed + (mixed * memberships).sum(axis=1, keepdims=True), 0)
     scaled = of_logs * memberships / np.maximum(4 * (1 - memberships), 1e-9)
     # Topics share features, so the factors also move small memberships. Allow each at least the mean variance.
-    return (1 / np.bincount(codes)[codes, None] - 1 / len(codes)) * np.maximum(scaled, scaled.mean(axis=0))
+    return parts[codes] * np.maximum(scaled, scaled.mean(axis=0))

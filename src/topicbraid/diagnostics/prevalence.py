@@ -131,7 +131,7 @@ def _chances(
 
     def chance(values: np.ndarray) -> np.ndarray:
         margins = (angles(values) - angles(threshold)) / np.maximum(spread, 1e-100)
-        return np.where(spread > 0, ndtr(margins), values > threshold)
+        return np.where(spread > 0, ndtr(margins), values > threshold) * (threshold < 1)
 
     down, up = equal_fits.shifts(memberships)
     sideways = ndtri((1 + level) / 2) * equal_fits.sideways(memberships)
