@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from contextlib import nullcontext
 from functools import cache
 from pathlib import Path
 
@@ -58,7 +59,8 @@ def counts_file(small_study, tmp_path_factory):
 @pytest.fixture
 def no_figures(monkeypatch):
     """Figures are most of a small run's time."""
-    monkeypatch.setattr("topicbraid.plot._standard_figures.standard_figures", lambda results: {})
+    monkeypatch.setattr("topicbraid.plot.figure_files.applicable_plots", lambda results: {})
+    monkeypatch.setattr("topicbraid.cli.terminal.second_process", nullcontext)
 
 
 @pytest.fixture

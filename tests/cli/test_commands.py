@@ -275,3 +275,10 @@ sys.exit(", ".join({"anndata", "numba", "matplotlib"} & set(sys.modules)) or 0)
 """
     done = subprocess.run([sys.executable, "-c", program, tmp_path / "counts.csv"], capture_output=True)
     assert (done.returncode, done.stderr) == (0, b"") and b"48 samples" in done.stdout
+
+
+def test_the_files_do_not_depend_on_the_threads(command, counts_file, tmp_path, contents):
+    for threads in "12":
+        assert command("run", counts_file, "-k", "2-3", "--threads", threads, "-o", tmp_path / threads)[0] == 0
+    one, two = contents(tmp_path / "1"), contents(tmp_path / "2")
+    assert [name for name in one | two if one[name] != two[name]] == []

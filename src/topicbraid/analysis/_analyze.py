@@ -194,6 +194,6 @@ def analyze(
             analysis.names = {topic: name for topic, name in named.items() if topic in fitted}
             analysis.is_named = names is not None
             if folder:
-                analysis._publish(folder, output_files.write_models, output_files.write_views)
+                analysis._publish(folder, output_files.write_all)
                 fits.clear()
     return analysis

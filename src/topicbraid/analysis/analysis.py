@@ -59,7 +59,7 @@ class Analysis(Results):
         """
         output = OutputFolder.at(folder, overwrite, self.inputs)
         with output.claimed(self.identity, []):
-            self._publish(output, output_files.write_models, output_files.write_views)
+            self._publish(output, output_files.write_all)
 
     @classmethod
     def open(cls, folder: str | os.PathLike[str]) -> "Analysis":
@@ -89,13 +89,12 @@ class Analysis(Results):
         stored = manifest.results | read_results(output.path / RESULTS_FILE, ensemble)
         return cls(ensemble=ensemble, identity=manifest.identity, fit_key=manifest.fit_key, is_named=True, **stored)
 
-    def _publish(self, output: OutputFolder, *writers: Callable[[Path, Results], None]) -> None:
-        """Put what the writers write into a claimed folder."""
+    def _publish(self, output: OutputFolder, write: Callable[[Path, Results], None]) -> None:
+        """Put the files that ``write`` makes into a claimed folder."""
         self.name_topics(self.names if self.names or self.is_named else self._earlier_names(output.path))
         results = {name: getattr(self, name) for name in (*_IN_MANIFEST, *_OPTIONAL)}
         with output.publishing(Manifest(self.identity, self.fit_key, results, {})) as staged:
-            for write in writers:
-                write(staged, self)
+            write(staged, self)
 
     def _earlier_names(self, folder: Path) -> dict[str, str]:
         """The names that the results in a folder give to topics that are unchanged in these."""

@@ -23,7 +23,11 @@ def certain_files(models: list[Any]) -> list[str]:
     return others + [f"{stem}.tsv" for stem in tables]
 
 
-def write_models(folder: Path, results: Results) -> None:
+def write_all(folder: Path, results: Results) -> None:
+    write_views(folder, results, with_models=True)
+
+
+def _write_models(folder: Path, results: Results) -> None:
     """What does not change when a run is drawn again."""
     with stage("Saving the models"):
         if results.ensemble is not None:
@@ -37,21 +41,23 @@ def write_models(folder: Path, results: Results) -> None:
                 write_pieces(folder / f"{stem}_topics.tsv", matrix_pieces(model.topics.T, "feature"))
 
 
-def write_views(folder: Path, results: Results) -> None:
+def write_views(folder: Path, results: Results, with_models: bool = False) -> None:
     """The tables, the figures and the report."""
+    from ..plot.figure_files import figure_files
+
+    figures = figure_files(results)  # first, so that a second process can draw while the rest is written
+    if with_models:
+        _write_models(folder, results)
     with stage("Writing the tables"):
         for stem, table in results.output_tables().items():
             write_pieces(folder / f"{stem}.tsv", table_pieces(table))
     with stage("Drawing the figures"):
-        from ..plot._figure_bytes import figure_bytes
-        from ..plot._standard_figures import standard_figures
-
         (folder / "figures").mkdir()
         drawings = {}
-        for name, figure in standard_figures(results).items():
-            for kind in "svg", "png":
-                (folder / f"figures/{name}.{kind}").write_bytes(figure_bytes(figure, kind))
-            drawings[name] = (folder / f"figures/{name}.svg").read_text("utf-8")
+        for name, contents in figures:
+            (folder / "figures" / name).write_bytes(contents)
+            if name.endswith(".svg"):
+                drawings[name.removesuffix(".svg")] = contents.decode()
     with stage("Writing the report"):
         from ..report import render_report
 

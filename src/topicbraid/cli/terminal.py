@@ -6,13 +6,15 @@ import signal
 import threading
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any, NoReturn
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
 from .._errors import InputError, TopicbraidWarning
+from .._parallel import thread_count
+from .._second_process import second_process
 from .options import Messages
 
 GRACE_SECONDS = 1.0  # for tidying up after Ctrl-C
@@ -43,7 +45,7 @@ class _Display(logging.Handler):
 
 
 @contextmanager
-def session(messages: Messages, threads: int | None = None) -> Iterator[None]:
+def session(messages: Messages, threads: int | None = None, draws: bool = False) -> Iterator[None]:
     """Run a command's work. Bad input exits with 2, a failure of the system with 1, and Ctrl-C with 130."""
     if threads is not None and threads > 0:
         os.environ["ZARR_THREADING__MAX_WORKERS"] = str(threads)  # Zarr decompresses in a pool of its own
@@ -65,7 +67,9 @@ def session(messages: Messages, threads: int | None = None) -> Iterator[None]:
     logger.setLevel(logging.DEBUG if messages.verbose else logging.WARNING if messages.quiet else logging.INFO)
     logger.addHandler(display)
     try:
-        with _interruptible(stop), warnings.catch_warnings(), display.bar:
+        shares_drawing = draws and thread_count(threads) > 1
+        drawer = second_process("topicbraid.plot.figure_files") if shares_drawing else nullcontext()
+        with _interruptible(stop), drawer, warnings.catch_warnings(), display.bar:
             warnings.simplefilter("always", TopicbraidWarning)
             warnings.showwarning = show_warning  # type: ignore[assignment]
             yield

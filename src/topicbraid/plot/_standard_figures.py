@@ -27,7 +27,7 @@ from ._structure import structure
 from ._timeseries import timeseries
 from ._topics import topics
 from ._transitions import transitions
-from .fonts import warn_of_missing_glyphs
+from .fonts import missing_glyphs, warn_of_glyphs
 from .result_tables import text_column
 from .styling import find_model, study_groups
 
@@ -44,6 +44,25 @@ def standard_figures(results: Results) -> dict[str, Figure]:
         Figures by the name of their plot. ``replication`` is the alignment coloured by it, and ``groups_2`` and
         ``groups_3`` show further groups. A figure that the metadata do not allow is left out with a warning.
     """
+    figures = {name: figure for name in applicable_plots(results) if (figure := standard_figure(results, name))}
+    warn_of_glyphs(missing_glyphs(figures.values()))
+    return figures
+
+
+def standard_figure(results: Results, name: str) -> Figure | None:
+    try:
+        with canvas.without_pyplot():
+            figure = applicable_plots(results)[name](results).figure
+    except InputError as error:
+        warn(f"The {name} figure is left out. {error}")
+        return None
+    assert isinstance(figure, Figure)
+    if results.about.get("simulated"):
+        canvas.add_heading(figure, "Simulated data")
+    return figure
+
+
+def applicable_plots(results: Results) -> dict[str, Callable[[Results], Axes | Figure]]:
     model = results.models[find_model(results.alignment, results.k)]
     several, described = model.k > 1, model.topics is not None
     compared = [name for name in study_groups(results) if _are_levels(model.samples[name])]
@@ -75,22 +94,7 @@ def standard_figures(results: Results) -> dict[str, Figure]:
         "check_distributions": (has("check_distributions"), check_distributions),
         "checks_by_k": (has("checks_by_k") and several_ks, checks_by_k),
     }
-    figures = {}
-    for name, (applies, draw) in plots.items():
-        if not applies:
-            continue
-        try:
-            with canvas.without_pyplot():
-                drawn = draw(results).figure
-        except InputError as error:
-            warn(f"The {name} figure is left out. {error}")
-        else:
-            assert isinstance(drawn, Figure)
-            figures[name] = drawn
-            if results.about.get("simulated"):
-                canvas.add_heading(drawn, "Simulated data")
-    warn_of_missing_glyphs(figures.values())
-    return figures
+    return {name: draw for name, (applies, draw) in plots.items() if applies}
 
 
 def _worth_a_forest(table: pd.DataFrame) -> bool:

@@ -17,7 +17,7 @@ from matplotlib.legend import Legend
 from matplotlib.text import Text
 from matplotlib.transforms import Bbox, BboxTransformFrom, ScaledTranslation, Transform
 
-from .fonts import advance, rendering, warn_of_missing_glyphs
+from .fonts import advance, missing_glyphs, rendering, warn_of_glyphs
 
 SIZE, SMALL = 8, 7  # points
 LINE = 0.135  # inches that a line of text needs
@@ -57,7 +57,7 @@ def sheet() -> Iterator[Figure]:
     with rendering():
         _reframe(figure, figure.get_tightbbox().padded(MARGIN))
     if _use_pyplot.get():
-        warn_of_missing_glyphs([figure])
+        warn_of_glyphs(missing_glyphs([figure]))
 
 
 def add_heading(figure: Figure, text: str) -> None:

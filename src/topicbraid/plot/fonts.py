@@ -48,14 +48,18 @@ def advance(character: str) -> float:
         return (measure(f"|{character}|", font, False)[0] - measure("||", font, False)[0]) / 100
 
 
-def warn_of_missing_glyphs(figures: Iterable[Figure]) -> None:
+def missing_glyphs(figures: Iterable[Figure]) -> set[str]:
     texts: list[Text] = []
     for ax in (ax for figure in figures for ax in figure.axes):
         texts += [*ax.texts, *(legend.get_texts() if (legend := ax.get_legend()) else ())]
         texts += ax.get_xticklabels() if ax.xaxis.get_visible() else []
     unusual = {character for text in texts for character in text.get_text() if not character.isascii()}
     fonts = [get_font(findfont(FontProperties(family=[family]))) for family in rcParams["font.family"]]
-    if missing := sorted(one for one in unusual if not any(font.get_char_index(ord(one)) for font in fonts)):
+    return {one for one in unusual if not any(font.get_char_index(ord(one)) for font in fonts)}
+
+
+def warn_of_glyphs(characters: set[str]) -> None:
+    if missing := sorted(characters):
         warn(
             f"The figures' font lacks {len(missing):,} of their characters ({examples(missing)}), so PNG and PDF files "
             "show boxes for them. SVG and the report do not. Set matplotlib's font.family to a font that has them."
