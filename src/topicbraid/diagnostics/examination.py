@@ -23,6 +23,7 @@ from .intervals import Errors, membership_errors
 from .markers import markers
 from .match import match
 from .prevalence import prevalence_curve, prevalence_table
+from .stacking import stack_by_model
 from .summary import Evidence, few_samples_flag, summary_table
 from .top_features import highest, overall_frequencies
 from .topic_labels import Labeller
@@ -97,7 +98,7 @@ def examine(
     checks, check_notes = run_checks(ensemble, found, k, screen.sets, study.groupings, study.batches, rng, threads)
     tables = _stacked(pieces) | checks
     flags = [*screen.apply(chosen)[1], few_samples_flag(labeller.describe(chosen, N_FEATURES))]
-    tables |= _stacked({"findings": [(k, findings(chosen, flags, tables))]})
+    tables["findings"] = stack_by_model([(k, findings(chosen, flags, tables))])
     if chosen.batch_effects is not None:
         tables["batch_effects"] = _most_shifted(chosen, chosen.batch_effects, found.frequencies)
     return tables, notes + check_notes
@@ -158,11 +159,4 @@ def _intervals(model: TopicModel, errors: Errors, rng: int, notes: list[str]) ->
 
 
 def _stacked(pieces: Pieces) -> dict[str, pd.DataFrame]:
-    """Each table's parts, one under another, after the column ``model``."""
-    tables = {}
-    for name, own in pieces.items():
-        if own:
-            models, parts = zip(*own, strict=True)
-            tables[name] = pd.concat(parts, ignore_index=True)
-            tables[name].insert(0, "model", pd.Index(models).repeat([len(part) for part in parts]))
-    return tables
+    return {name: stack_by_model(parts) for name, parts in pieces.items() if parts}
