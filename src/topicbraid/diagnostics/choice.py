@@ -35,7 +35,8 @@ class Choice:
     notes : list of str
         How the samples were split, and what limits the suggestion.
     threshold : float
-        No K with less agreement is suggested: 0.35, or more where the features outnumber the largest K by less than 32.
+        No K whose agreement is clearly under this is suggested. It is 0.35, or more where the features outnumber the
+        largest K by less than 32.
     at_limit : bool
         Whether the halves point to the largest K tried or beyond, and a larger K could be tested.
     tested_in : str
@@ -96,8 +97,8 @@ class Choice:
             f"other half had one with a cosine of at least {ALIKE:g} (more where features are few), in a model with "
             f"up to {NEIGHBOURS} topics more or fewer. For each half we took the largest K at which every topic came "
             "back, averaged over bars near that one. We took the rounded mean of these or, if larger, the largest K "
-            "whose worst match reached the bar on average, and suggest the largest K tried up to it whose worst match "
-            f"averaged at least {self.threshold:g}. A topic of the full fit recurs if its cosine with a matching pair "
+            "whose worst match reached the bar on average, and suggest the largest K tried up to it whose mean worst "
+            f"match was not clearly under {self.threshold:g}. A topic of the full fit recurs if its cosine with a matching pair "
             "of the halves' topics, and theirs with each other, reach the same bar on average."
         )
 
@@ -180,23 +181,22 @@ def choose_k(
 def choose(halves: HalfFits, ks: list[int]) -> Choice:
     """The result of `choose_k`, from half-fits that may be shared with replication. ``ks`` is sorted."""
     tried, splits = halves.testable(ks), halves.splits(ks)
-    by_split, estimates = pd.DataFrame(index=[0]), np.ones(3, int)
+    # Unrelated directions in d dimensions have cosines of about 1/√d, and a topic's residual has D − K + 1 to lie in.
+    dimensions = halves.n_features - max(tried, default=1) + 1
+    threshold = round(float(np.clip(2 / np.sqrt(dimensions), THRESHOLD, 0.95)), 2)
+    by_split, agreeing, lowest, estimate, highest = pd.DataFrame(index=[0]), [], 1, 1, 1
     if splits:
         worst = halves.worst_cosines(splits)
         by_split = worst.groupby(worst.index // 2).mean()
+        curves = pd.DataFrame(mean_with_interval(by_split.to_numpy(), RANGE_LEVEL), columns=by_split.columns)
+        agreeing = [k for k in tried if curves[k].max() >= threshold]
         voted = np.rint(mean_with_interval(halves.votes(worst), RANGE_LEVEL)).astype(int)
         # Where one K stands out, the few halves that miss it vote far lower, and must not pull the answer down.
-        curves = pd.DataFrame(mean_with_interval(by_split.to_numpy(), RANGE_LEVEL), columns=by_split.columns)
-        estimates = np.maximum(voted, halves.largest_passing(curves))
+        lowest, estimate, highest = np.maximum(voted, halves.largest_passing(curves)).tolist()
     by_split[1] = 1.0
     columns = {"agreement": by_split.mean(), "agreement_low": by_split.min(), "agreement_high": by_split.max()}
     table = pd.DataFrame(columns | {"heldout_log_likelihood": halves.heldout(ks)}, pd.Index(ks, name="k"), dtype=float)
 
-    # Unrelated directions in d dimensions have cosines of about 1/√d, and a topic's residual has D − K + 1 to lie in.
-    dimensions = halves.n_features - max(tried, default=1) + 1
-    threshold = round(float(np.clip(2 / np.sqrt(dimensions), THRESHOLD, 0.95)), 2)
-    agreeing = [k for k in tried if table.loc[k, "agreement"] >= threshold]
-    lowest, estimate, highest = estimates.tolist()
     k = max((k for k in agreeing if k <= estimate), default=1)
     alike = [k, *(other for other in [1, *tried] if lowest <= other <= highest)]
     at_limit = bool(tried) and estimate >= tried[-1] and tried[-1] < halves.largest_k
