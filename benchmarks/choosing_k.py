@@ -68,7 +68,7 @@ def replications(seeds, threads):
         yield f"{name}, K=2 to 6: topics that recur", out_of(np.ravel(found))
     standard = np.array([verdicts(tb.simulate.lda(rng=seed), [5, 6], seed, threads) for seed in seeds])
     yield "Standard, K=5: seeds where every topic recurs", out_of(standard[:, :5].all(axis=1))
-    yield "Standard, K=6: seeds where some topic does not", out_of(~standard[:, 5:].all(axis=1))
+    yield "Standard, K=6: seeds where five recur and one does not", out_of(standard[:, 5:].sum(axis=1) == 5)
     found = [verdicts(one_subjects_topic(seed), [5], seed, threads, subject="subject") for seed in seeds]
     yield (
         "Four topics of 30 subjects, and a fifth of one: seeds where just the four recur",

@@ -2,26 +2,30 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from topicbraid.diagnostics.directions import needed_cosine, own_directions
+from topicbraid.diagnostics.directions import nearly_empty, needed_cosine, residuals
 
 TOPICS = np.random.default_rng(0).dirichlet(np.ones(30), 4)
 FREQUENCIES = TOPICS.mean(axis=0)
 
 
-def test_a_direction_is_the_residual_from_the_other_topics():
+def test_residuals_are_those_of_least_squares():
     scaled = TOPICS / np.sqrt(FREQUENCIES)
-    for at, direction in enumerate(own_directions(TOPICS, np.eye(4), FREQUENCIES)):
+    for at, found in enumerate(residuals(TOPICS, FREQUENCIES)):
         base, *others = np.delete(scaled, at, axis=0)
         span = (np.array(others) - base).T
         rest = scaled[at] - base - span @ np.linalg.lstsq(span, scaled[at] - base)[0]
-        assert_allclose(direction, rest / np.linalg.norm(rest), atol=1e-6)
+        assert_allclose(found, rest, atol=1e-6)
 
 
-def test_copies_and_empty_topics_have_no_direction_but_rare_ones_do():
-    assert own_directions(TOPICS[[0, 0, 1, 2]], np.eye(4), FREQUENCIES).any(axis=1).tolist() == [0, 0, 1, 1]
+def test_copies_have_no_residual():
+    assert residuals(TOPICS[[0, 0, 1, 2]], FREQUENCIES).any(axis=1).tolist() == [0, 0, 1, 1]
+    assert not residuals(TOPICS[[0, 0]], FREQUENCIES).any()
+
+
+def test_a_rare_topic_is_not_an_empty_one():
     memberships = np.tile([0.5, 0.498, 0.001, 0.001], (1000, 1))
     memberships[0] = [0, 0, 1, 0]
-    assert own_directions(TOPICS, memberships, FREQUENCIES).any(axis=1).tolist() == [1, 1, 1, 0]
+    assert nearly_empty(500 * memberships).tolist() == [0, 0, 0, 1]
 
 
 def test_chance_reaches_the_needed_cosine_one_time_in_twenty():

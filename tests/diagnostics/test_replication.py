@@ -10,6 +10,7 @@ import topicbraid as tb
 from topicbraid.diagnostics.directions import unit_rows
 from topicbraid.diagnostics.halves import Split
 from topicbraid.diagnostics.replication import split_scores
+from topicbraid.divergence import jensen_shannon
 
 
 def small(n_samples=80, **options):
@@ -35,9 +36,16 @@ def test_a_splits_score_follows_its_definition():
 def test_true_topics_recur_and_a_spare_one_does_not(seed):
     counts = small(rng=seed)
     table = tb.replication(tb.sweep(counts, [1, 3, 4], restarts=2), counts, rng=seed)
-    assert table.groupby("k")["recurs"].all().to_dict() == {1: True, 3: True, 4: False}
+    assert table.groupby("k")["recurs"].sum().to_dict() == {1: 1, 3: 3, 4: 3}
     assert (table.loc[table["k"] == 3, "low"] > 0.95).all()
     assert table["replication"].between(table["low"], table["high"]).all()
+
+
+def test_spare_topics_do_not_take_the_true_ones_down_with_them():
+    counts = tb.simulate.demo_study()
+    model = tb.fit(counts, 7, restarts=2)
+    is_true = jensen_shannon(model.topics.to_numpy(), tb.simulate.truth(counts).topics.to_numpy()).min(axis=1) < 0.03
+    assert is_true.sum() == 5 and tb.replication(model, counts)["recurs"].tolist() == is_true.tolist()
 
 
 def test_a_topic_cut_in_two_recurs_at_most_once():

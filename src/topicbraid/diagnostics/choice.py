@@ -98,8 +98,9 @@ class Choice:
             f"up to {NEIGHBOURS} topics more or fewer. For each half we took the largest K at which every topic came "
             "back, averaged over bars near that one. We took the rounded mean of these or, if larger, the largest K "
             "whose worst match reached the bar on average, and suggest the largest K tried up to it whose mean worst "
-            f"match was not clearly under {self.threshold:g}. A topic of the full fit recurs if its cosine with a matching pair "
-            "of the halves' topics, and theirs with each other, reach the same bar on average."
+            f"match was not clearly under {self.threshold:g}. A topic of the full fit recurs if its cosines with a "
+            "matching pair of the halves' topics, and theirs with each other, reach the same bar on average, once "
+            "topics that plainly fail are set aside."
         )
 
     def counting(self, replication: pd.DataFrame) -> Self:

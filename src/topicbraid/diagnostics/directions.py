@@ -9,11 +9,10 @@ MIN_RELATIVE_SHARE = 0.05  # of an even share, 1/K
 MIN_PEAK = 0.25  # the membership of some sample, for a topic with less than that share
 
 
-def own_directions(topics: np.ndarray, memberships: np.ndarray, frequencies: np.ndarray) -> np.ndarray:
-    """Each topic's residual from the nearest affine combination of the others, scaled to length 1.
+def residuals(topics: np.ndarray, frequencies: np.ndarray) -> np.ndarray:
+    """Each topic's residual from the nearest affine combination of the others. It is zero for an exact blend.
 
-    Features are first divided by the square root of their frequency, which gives them equal counting noise. A topic
-    that is a blend of the others, or so nearly empty that the prior shapes it, gets zeros.
+    Features are first divided by the square root of their frequency, which gives them equal counting noise.
     """
     k, scaled = len(topics), topics / np.sqrt(frequencies)
     centred = scaled - scaled.mean(axis=0)
@@ -21,12 +20,13 @@ def own_directions(topics: np.ndarray, memberships: np.ndarray, frequencies: np.
     # Each residual is normal to the opposite face of the topics' simplex, as is that row of the pseudo-inverse.
     inverse = np.linalg.inv(gram + 1e-10 * np.vdot(scaled, scaled) * np.eye(k))
     is_blend = (inverse * gram).sum(axis=1) < 1 - 1 / k - 1e-3  # the diagonal of the hat matrix
-    inverse[is_blend | _is_empty(memberships)] = 0
-    return unit_rows(inverse @ centred)
+    normals = inverse @ centred
+    squares = np.einsum("ij,ij->i", normals, normals)
+    return normals / np.where(is_blend | (squares == 0), np.inf, squares)[:, None]
 
 
-def _is_empty(memberships: np.ndarray) -> np.ndarray:
-    """``memberships`` may be expected counts, whose rows do not sum to 1."""
+def nearly_empty(memberships: np.ndarray) -> np.ndarray:
+    """Which topics hold so little that the prior shapes them, alike in every fit. Rows need not sum to 1."""
     n, k = memberships.shape
     scale = 1 / (memberships @ np.ones(k, memberships.dtype))
     is_empty = scale @ memberships / n < MIN_RELATIVE_SHARE / k

@@ -16,7 +16,7 @@ from ..counts import Counts
 from ..fitting import FitOptions
 from ..labels import sample_column
 from ..limits import check_whole
-from .directions import needed_cosine, own_directions
+from .directions import nearly_empty, needed_cosine, residuals, unit_rows
 
 if TYPE_CHECKING:
     from ..fitting.ladder import PooledCounts
@@ -30,7 +30,7 @@ FEWEST_SPLITS, MOST_SPLITS = 5, 32
 USUAL_WORK, MOST_WORK = 7_000_000, 16_000_000  # splits × non-zeros of the pooled counts
 CHEAP_K = 24  # past this, the work allowed falls as K grows
 CLEAR_MARGIN = 0.2  # between a cosine and its bar
-PRECISE = 0.4  # the standard error of the mean vote
+VOTE_ERROR = 0.4  # the standard error that is wanted of the mean vote
 BAR_SHIFTS = np.linspace(-0.3, 0.3, 7)  # as parts of the distance from the bar to 1
 
 
@@ -43,7 +43,7 @@ def mean_with_interval(by_split: np.ndarray, level: float) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Split:
-    """The own directions of the two halves' topics, with a row for each topic of each K."""
+    """The directions of the residuals of the two halves' topics, with a row for each topic of each K."""
 
     first: np.ndarray
     second: np.ndarray
@@ -159,12 +159,15 @@ class HalfFits:
         if not ladders:
             return []
         splits = self._fit(FEWEST_SPLITS, ladders)
-        for is_enough, work in (self._is_clear, USUAL_WORK), (self._is_precise, MOST_WORK):
-            if is_enough(splits):
-                break
-            affordable = work / self.pooled.matrix.nnz * min(1, CHEAP_K / ladders[-1][-1])
-            splits = self._fit(int(np.clip(affordable, FEWEST_SPLITS, MOST_SPLITS)), ladders)
-        return splits
+        if self._is_clear(splits):
+            return splits
+        cost = self.pooled.matrix.nnz * max(1, ladders[-1][-1] / CHEAP_K)
+        wanted, most = (np.clip(work // cost, FEWEST_SPLITS, MOST_SPLITS) for work in (USUAL_WORK, MOST_WORK))
+        while True:
+            splits = self._fit(int(wanted), ladders)
+            wanted = min(most, np.ceil(self.votes(self.worst_cosines(splits)).var(ddof=1) / VOTE_ERROR**2))
+            if wanted <= len(splits):
+                return splits
 
     def heldout(self, ks: list[int]) -> pd.Series:
         """The held-out log-likelihood by K, on the samples that the halves are drawn from."""
@@ -196,9 +199,6 @@ class HalfFits:
         margins = [abs(worst[k].mean() - self.needed_cosine(k)) for k in worst.columns if k >= vote]
         return not others and min(margins) > CLEAR_MARGIN
 
-    def _is_precise(self, splits: list[Split]) -> bool:
-        return bool(self.votes(self.worst_cosines(splits)).std(ddof=1) <= PRECISE * np.sqrt(len(splits)))
-
     def _near(self, k: int) -> range:
         return range(max(2, k - NEIGHBOURS), min(k + NEIGHBOURS, self.largest_k) + 1)
 
@@ -209,8 +209,9 @@ class HalfFits:
             split, side, ladder = task
             rng = self.rng(3, split, side, ladder.start)
             fits = pooled.descend(self.masks[split] == side, ladder, rng, self.restarts)
-            directions = [own_directions(fits[k].topics, fits[k].memberships, frequencies) for k in ladder]
-            return np.concatenate(directions, dtype=np.float32)
+            found = np.concatenate([residuals(fits[k].topics, frequencies) for k in ladder], dtype=np.float32)
+            found[np.concatenate([nearly_empty(fits[k].memberships) for k in ladder])] = 0
+            return unit_rows(found)
 
         def directions(split: int, side: int) -> np.ndarray:
             return np.concatenate([self._directions[split, side, ladder] for ladder in ladders])

@@ -12,10 +12,11 @@ from ..counts import CountsLike
 from ..fitting import FitOptions
 from ..labels import positions
 from ..model import TopicModel
-from .directions import own_directions
+from .directions import ALIKE, nearly_empty, residuals, unit_rows
 from .halves import HalfFits, Split, mean_with_interval
 
 LEVEL = 0.95
+SPARE = ALIKE / 2  # a topic that scores less has plainly failed
 
 
 @serial_blas()
@@ -82,9 +83,7 @@ def replicate(halves: HalfFits, models: Mapping[Any, TopicModel]) -> pd.DataFram
     tables = []
     for name, model in models.items():
         if model.k in tested:
-            directions = _directions(model, halves)
-            scores = np.array([split_scores(directions, split) for split in splits])
-            low, mean, high = mean_with_interval(scores, LEVEL).clip(0, 1)
+            low, mean, high = mean_with_interval(_scores(model, halves, splits), LEVEL).clip(0, 1)
             recurs = mean >= halves.needed_cosine(model.k)
         else:  # at K=1 every half has the one topic
             low = mean = high = recurs = np.full(model.k, 1.0 if model.k == 1 else np.nan)
@@ -94,25 +93,39 @@ def replicate(halves: HalfFits, models: Mapping[Any, TopicModel]) -> pd.DataFram
     return pd.concat(tables, ignore_index=True)
 
 
-def split_scores(directions: np.ndarray, split: Split) -> np.ndarray:
-    """For each topic t, the best min(cos(t, a), cos(t, b), cos(a, b)) over topics a and b of the two halves.
+def _scores(model: TopicModel, halves: HalfFits, splits: list[Split]) -> np.ndarray:
+    """Splits × topics.
 
-    The model has seen both halves, so only cos(a, b) compares independent fits. The other two tie that pair to t.
+    A spare topic is nearly a blend of real ones, which then seem to be blends too. So topics that plainly fail are set
+    aside one at a time, the nearest to a blend first, and each of the others keeps its best round.
     """
-    near = split.near(len(directions))
-    between = split.cosines[near, near]
-    pairs = zip(*(_to_nearest(directions @ half[near].T) for half in (split.first, split.second)), strict=True)
-    return np.clip([np.minimum(np.minimum.outer(first, second), between).max() for first, second in pairs], 0, 1)
-
-
-def _to_nearest(cosines: np.ndarray) -> np.ndarray:
-    """Each column counts only for its nearest row, or else a topic that was cut in two by chance would recur twice."""
-    return np.where(cosines == cosines.max(axis=0), cosines, 0)
-
-
-def _directions(model: TopicModel, halves: HalfFits) -> np.ndarray:
     topics = model.require_topics("replication")
     places = {"wanted_by": "the counts", "found_in": f"the K={model.k} model"}
     columns = positions(halves.counts.features.index, topics.columns, "feature", **places)
     pooled = halves.pooled.pool(topics.to_numpy()[:, columns])
-    return own_directions(pooled, model.memberships.to_numpy(), halves.frequencies)
+    best, kept = np.zeros((len(splits), model.k)), np.flatnonzero(~nearly_empty(model.memberships.to_numpy()))
+    while len(kept) >= splits[0].ks[0]:
+        own = residuals(pooled[kept], halves.frequencies)
+        directions = unit_rows(own).astype(np.float32)
+        scores = np.array([split_scores(directions, split) for split in splits])
+        is_better = scores.mean(axis=0) > best[:, kept].mean(axis=0)
+        best[:, kept[is_better]] = scores[:, is_better]
+        is_spare = best[:, kept].mean(axis=0) < SPARE
+        if not is_spare.any():
+            break
+        kept = np.delete(kept, np.where(is_spare, np.linalg.norm(own, axis=1), np.inf).argmin())
+    return best
+
+
+def split_scores(directions: np.ndarray, split: Split) -> np.ndarray:
+    """For each topic t, the best min(cos(t, a), cos(t, b), cos(a, b)) over topics a and b of the two halves.
+
+    The model has seen both halves, so only cos(a, b) compares independent fits. The other two tie that pair to t. A
+    half's topic counts only for the t nearest to it, or else a topic that was cut in two by chance would recur twice.
+    """
+    near = split.near(len(directions))
+    first, second = split.first[near] @ directions.T, split.second[near] @ directions.T
+    a, b = np.nonzero(first.argmax(axis=1)[:, None] == second.argmax(axis=1))
+    t, scores = first.argmax(axis=1)[a], np.zeros(len(directions))
+    np.maximum.at(scores, t, np.min([first[a, t], second[b, t], split.cosines[near, near][a, b]], axis=0))
+    return scores.clip(0, 1)

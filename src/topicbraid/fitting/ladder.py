@@ -76,8 +76,9 @@ class PooledCounts:
 
     def descend(self, rows: np.ndarray, ks: range, rng: np.random.Generator, restarts: int = 1) -> dict[int, RoughFit]:
         """Fit these rows at each K. Of several descents, the best at each K is kept."""
-        sizes = self.weighting.feature_weights @ self.pooling
-        table = hold_packed(pack(self.matrix[rows]), sizes, self.weighting.sample_weights[rows])
+        weighting = self.weighting
+        sizes = weighting.feature_weights @ self.pooling
+        table = hold_packed(pack(self.matrix[rows]), sizes, weighting.sample_weights[rows], weighting.background)
         descents = [self._states(table, ks, rng) for _ in range(restarts)]
         best = (max(states, key=lambda state: state.objective) for states in zip(*descents, strict=True))
         return {state.k: RoughFit(state.memberships, normalised(state.topics.T)) for state in best}
@@ -102,7 +103,7 @@ def heldout_curve(
         return {}
     weighting = weigh(train, options, threads)
     pooled, everyone = PooledCounts.of(train, weighting, options, rng), np.ones(train.shape[0], bool)
-    starts = {}
+    starts: dict[int, tuple[np.ndarray, np.ndarray]] = {}
     for ladder in ladders_for(set(ks) - {1}, train.shape[0]):
         fits = pooled.descend(everyone, ladder, np.random.default_rng([options.rng, ladder.start]))
         starts |= {k: (fits[k].memberships, pooled.unpool(fits[k].topics, train.totals)) for k in ks if k in ladder}
