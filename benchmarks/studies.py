@@ -11,7 +11,7 @@ import topicbraid as tb
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 MAIN = ["simulation", "antibiotics", "vaginal", "pbmc"]
-OTHERS = ["halfvarson", "kang", "pbmc-200", "pbmc5k-200", "wide-simulation"]
+OTHERS = ["halfvarson", "kang", "pbmc-200", "pbmc5k-200", "wide-simulation", "wide-16s"]
 
 
 def load(name):
@@ -19,12 +19,24 @@ def load(name):
         return tb.simulate.lda()
     if name == "wide-simulation":
         return anndata.AnnData(planted(300, 75_000, depth=10_000, skew=2.5))
+    if name == "wide-16s":
+        return anndata.AnnData(with_private_features(load("halfvarson").X))
     if name == "pbmc-200":
         whole = load("pbmc")
         return whole[np.random.default_rng(0).choice(whole.n_obs, 200, replace=False)].copy()
     if name == "pbmc5k-200":
         return tb.read(SHARED / "formats/h5ad/scvi_pbmc5k_protein.h5ad")
     return tb.read(SHARED / "data" / f"{name}.h5ad")
+
+
+def with_private_features(matrix, n_samples=226, n_private=55_000, n_rare=12_000):
+    """Real gut samples, thinned, with a simulated tail of sequence variants that one sample or a few have."""
+    rng = np.random.default_rng(0)
+    real = sparse.csr_matrix(matrix[rng.choice(np.flatnonzero(matrix.sum(axis=1) > 1e5), n_samples, replace=False)])
+    real.data = rng.binomial(real.data.astype(np.int64), 0.05)
+    columns = np.append(np.arange(n_private), n_private + np.repeat(np.arange(n_rare), 5))
+    tail = sparse.csr_matrix((rng.geometric(0.25, len(columns)), (rng.integers(n_samples, size=len(columns)), columns)))
+    return sparse.hstack([real, tail], format="csr", dtype=np.float32)
 
 
 def planted(n_samples, n_features, *, depth, k=10, skew=1.5, part=0):

@@ -142,7 +142,7 @@ def fit_models(
 
         check_cluster(client)
     weighted = WeightedCounts.of(found, weighting or weigh(found, options, threads), threads)
-    fitter = Fitter(weighted, 1 if starts else ks[-1], options, client)
+    fitter = Fitter(weighted, [k for k in ks if k not in (starts or ())], options, client)
     feature_weights = weighted.weighting.feature_weights
     shared = {name: getattr(found, name) for name in ("frequencies", "support", "depths", "checksums")} | {
         "depth_cap": options.depth_cap and float(options.depth_cap),

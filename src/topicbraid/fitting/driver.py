@@ -12,26 +12,30 @@ from .backends.interface import Backend
 from .backends.local import LocalBackend
 from .count_blocks import Table, WeightedCounts, pilot_sample
 from .fit_options import FitOptions
-from .optimiser import Ascent, State
+from .inference import ROUGH_TOLERANCE
+from .optimiser import WINDOW, Ascent, State
 from .search.prior import Priors, Withheld, worth_learning
 from .search.sketch import Pilot
 from .search.starts import Search, begin, pick_best, run_start
 
 TOLERANCE = 3e-6  # nats a count gained by a pass
-ROUGH_SETTLING = 3e-3
+LARGE_WINDOW = 4  # passes over large data are dear, and their gains are smooth
 FINAL_SETTLING = 1e-4
 
 
 class Fitter:
     """Holds what every K shares, and knows where each step runs."""
 
-    def __init__(self, weighted: WeightedCounts, largest_k: int, options: FitOptions, client: Any) -> None:
+    def __init__(self, weighted: WeightedCounts, ks: list[int], options: FitOptions, client: Any) -> None:
+        """``ks`` are those that will be searched for."""
         self.counts, self.options, counts = weighted.counts, options, weighted.counts
         rng = np.random.default_rng(options.rng)
         rows, matrix = pilot_sample(counts, rng)
-        withheld = None
-        if worth_learning(counts, largest_k, options):
-            withheld = Withheld.of(weighted, matrix, rows, np.random.default_rng([options.rng, 1]))
+        withheld = {
+            names: Withheld.of(weighted, matrix, rows, names, np.random.default_rng([options.rng, 1]))
+            for names in {worth_learning(counts, k, options) for k in ks if k > 1}
+            if names
+        }
         self.pilot = pilot = Pilot.of(weighted.held(matrix, rows), rng, withheld)
         self.subsampled, self.on_cluster = len(rows) < counts.shape[0], client is not None
         spread = self.on_cluster and isinstance(counts.source, DaskSource)
@@ -81,8 +85,8 @@ class Fitter:
             return _converge(search.ascent(self.table, state), search, state.passes)
         uniform = np.broadcast_to(np.float32(1), (self.counts.shape[0], search.k))
         ascent = search.ascent(self.table, State(uniform, state.topics * (self.table.total / self.pilot.table.total)))
-        ascent.settle(ROUGH_SETTLING)
-        return _converge(ascent, search, state.passes)
+        ascent.settle(ROUGH_TOLERANCE)
+        return _converge(ascent, search, state.passes, LARGE_WINDOW)
 
     def _one_topic(self) -> tuple[Priors, int, list[State]]:
         """The closed form, which every start would reach."""
@@ -97,7 +101,7 @@ def _converge_pilot(pilot: Pilot, search: Search, state: State) -> State:
     return _converge(search.ascent(pilot.table, state), search, state.passes)
 
 
-def _converge(ascent: Ascent, search: Search, earlier_passes: int) -> State:
-    converged = ascent.run(TOLERANCE, search.options.passes_left(earlier_passes))
+def _converge(ascent: Ascent, search: Search, earlier_passes: int, window: int = WINDOW) -> State:
+    converged = ascent.run(TOLERANCE, search.options.passes_left(earlier_passes), window)
     ascent.settle(FINAL_SETTLING)
     return ascent.state(earlier_passes, converged)

@@ -42,7 +42,9 @@ class Ascent:
 
     def _step_topics(self, accept: bool) -> float:
         arrays = self.now, self.before, self.weights, self.statistics
-        return step_topics(*arrays, accept, self.momentum, self.eta, self.k, self.scale)
+        return step_topics(
+            *arrays, accept, self.momentum, self.eta, self.k, self.scale, *np.zeros((2, len(self.scale)))
+        )
 
     def _step(self) -> None:
         objective = (self.rows.step(self.weights, self.scale, self.momentum, self.statistics) + self.prior) / self.total
@@ -56,12 +58,12 @@ class Ascent:
             self.rows.accept()
             self.now, self.before = self.before, self.now
 
-    def run(self, tolerance: float, max_passes: int) -> bool:
+    def run(self, tolerance: float, max_passes: int, window: int = WINDOW) -> bool:
         """Climb until a pass gains less than ``tolerance`` nats a count. Say whether that was reached."""
         history = self.history
         for _ in range(max_passes):
             self._step()
-            if len(history) > WINDOW and history[-1] - history[-1 - WINDOW] < tolerance * WINDOW:
+            if len(history) > window and history[-1] - history[-1 - window] < tolerance * window:
                 return True
         return False
 

@@ -62,17 +62,20 @@ def _eight_probabilities(indices: np.ndarray, j: int, weights: np.ndarray, mix: 
 
 
 @inlined
-def _spread(at: int, ratio: Lanes, weights: np.ndarray, mix: Lanes, statistics: np.ndarray | None) -> Lanes:
-    if statistics is not None:
+def _spread(at: int, ratio: Lanes, weights: np.ndarray, mix: Lanes, statistics: np.ndarray, full: np.bool_) -> Lanes:
+    if full:
         store(statistics, at, load(statistics, at) + ratio * mix)
     return ratio * load(weights, at)
 
 
 @inlined
-def _visit_row(rows: Rows, i: int, weights: np.ndarray, work: Work, width: int, statistics: np.ndarray | None) -> float:
-    """Fill ``gain`` with Σ weights · x / p. With ``statistics``, also add mix · x / p to them and give Σ x log2 p.
+def _visit_row(
+    rows: Rows, i: int, weights: np.ndarray, work: Work, width: int, statistics: np.ndarray, full: np.bool_
+) -> float:
+    """Fill ``gain`` with Σ weights · x / p. If ``full``, also add mix · x / p to the statistics and give Σ x log2 p.
 
-    Three short loops keep the processor busier than one long chain of dependent instructions would.
+    Three short loops keep the processor busier than one long chain of dependent instructions would. ``full`` is a
+    NumPy boolean, as Numba would compile this function again for each of True and False.
     """
     (indptr, indices, values), (mix, gain, _, ratios) = rows, work
     first, stop, likelihood = item(indptr, i), item(indptr, i + 1), widen(splat(0))
@@ -87,7 +90,7 @@ def _visit_row(rows: Rows, i: int, weights: np.ndarray, work: Work, width: int, 
             j = eighth * LANES
             p, x = load(ratios, j), load(values, first + j)
             store(ratios, j, x / p)
-            if statistics is not None:
+            if full:
                 part = part + x * log2(p)
         # Sixteen topics are one cache line, so go through them together.
         for low in range(0, width, 2 * LANES):
@@ -99,9 +102,9 @@ def _visit_row(rows: Rows, i: int, weights: np.ndarray, work: Work, width: int, 
                 for t in range(4):
                     j = 4 * quarter + t
                     at, ratio = item(indices, first + j) * width, splat(item(ratios, j))
-                    a0, a1, a2, a3 = a1, a2, a3, a0 + _spread(at + low, ratio, weights, mix_low, statistics)
+                    a0, a1, a2, a3 = a1, a2, a3, a0 + _spread(at + low, ratio, weights, mix_low, statistics, full)
                     if high > low:
-                        b0, b1, b2, b3 = b1, b2, b3, b0 + _spread(at + high, ratio, weights, mix_high, statistics)
+                        b0, b1, b2, b3 = b1, b2, b3, b0 + _spread(at + high, ratio, weights, mix_high, statistics, full)
             store(gain, low, load(gain, low) + (a0 + a1) + (a2 + a3))
             if high > low:
                 store(gain, high, load(gain, high) + (b0 + b1) + (b2 + b3))
@@ -151,7 +154,7 @@ def step_rows(
     for i in range(len(now)):
         alpha = item(alphas, i)
         objective += alpha * _mix_row(now, before, i, momentum, scale, work, width)
-        objective += _visit_row(rows, i, weights, work, width, statistics)
+        objective += _visit_row(rows, i, weights, work, width, statistics, np.bool_(1))
         for c in range(0, width, LANES):
             store(before, i * width + c, _log_count(load(mix, c) * load(gain, c) + splat(alpha)))
     return objective * LN2
@@ -178,7 +181,7 @@ def settle_rows(
         for _step in range(max_steps):
             momentum = streak / (streak + 2)
             _mix_row(now, before, i, momentum, scale, work, width)
-            _visit_row(rows, i, weights, work, width, None)
+            _visit_row(rows, i, weights, work, width, weights, np.bool_(0))
             mass = moved = along = splat(0)
             for c in range(0, width, LANES):
                 at, count = i * width + c, (load(mix, c) * load(gain, c) + splat(alpha)) * load(live, c)
@@ -204,14 +207,15 @@ def step_topics(
     eta: np.ndarray,
     k: int,
     scale: np.ndarray,
+    mass: np.ndarray,
+    logs: np.ndarray,
 ) -> float:
     """Make the weights and scale for the next pass, clear the statistics, and give the topics' log prior in nats.
 
     With ``accept``, the statistics become the next topics, which overwrite ``before``. Without, the weights go back
-    to ``now``. ``eta`` holds each feature's pseudo-count.
+    to ``now``. ``eta`` holds each feature's pseudo-count. ``mass`` and ``logs`` are zeros, for each topic's sums.
     """
     n_features, width = weights.shape
-    mass, logs = np.zeros(width), np.zeros(width)
     for first in range(0, n_features, 32):
         last = min(first + 32, n_features)
         for c in range(0, width, LANES):
@@ -236,24 +240,6 @@ def step_topics(
         scale[c] = 1 / mass[c] if c < k else 0.0
         prior += LN2 * logs[c] - pseudo_total * np.log(mass[c]) if c < k else 0.0
     return prior
-
-
-@kernel
-def fill_logs(counts: np.ndarray, logs: np.ndarray) -> None:
-    for i in range(len(counts)):
-        for c in range(logs.shape[1]):
-            logs[i, c] = counts[i, c] if c < counts.shape[1] else 1
-    for at in range(0, logs.size, LANES):
-        store(logs, at, _log_count(load(logs, at)))
-
-
-@kernel
-def fill_counts(logs: np.ndarray, row: np.ndarray, counts: np.ndarray) -> None:
-    for i in range(len(counts)):
-        for c in range(0, len(row), LANES):
-            store(row, c, exp2(load(logs, i * len(row) + c)))
-        for c in range(counts.shape[1]):
-            counts[i, c] = row[c]
 
 
 @kernel

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from .em import SEGMENT, Work, fill_counts, fill_logs, pack_rows
+from .em import LN2, LOWEST_LOG, SEGMENT, Work, pack_rows
 from .simd import LANES
 
 CACHE_LINE = 64
@@ -83,14 +83,12 @@ def _plain(array: np.ndarray, dtype: type) -> np.ndarray:
 def to_logs(counts: np.ndarray) -> np.ndarray:
     """Expected counts, with topics in columns, as padded logarithms."""
     logs = aligned_zeros(len(counts), padded(counts.shape[1]))
-    fill_logs(_plain(counts, np.float32), logs)
+    logs[:, : counts.shape[1]] = np.log(np.maximum(counts, 2**LOWEST_LOG, dtype=np.float32)) * np.float32(1 / LN2)
     return logs
 
 
 def from_logs(logs: np.ndarray, k: int) -> np.ndarray:
-    counts = np.empty((len(logs), k), np.float32)
-    fill_counts(logs, np.empty(logs.shape[1], np.float32), counts)
-    return counts
+    return np.exp(logs[:, :k] * np.float32(LN2))
 
 
 def normalised(counts: np.ndarray) -> np.ndarray:

@@ -42,25 +42,15 @@ def _information(pooled: np.ndarray, sizes: np.ndarray, a: int, b: int) -> tuple
 
 @kernel
 def _merge(
-    given: tuple[np.ndarray, np.ndarray],
-    merged: tuple[np.ndarray, np.ndarray],
-    work: tuple[np.ndarray, np.ndarray],
-    pooled: np.ndarray,
-    sizes: np.ndarray,
-    alive: np.ndarray,
+    work: tuple[np.ndarray, np.ndarray], pooled: np.ndarray, sizes: np.ndarray, alive: np.ndarray, k: int
 ) -> None:
-    """Each pair of arrays, and each half of ``pooled`` and ``sizes``, is for the samples and for the features."""
-    k_given, k = len(alive), merged[0].shape[1]
+    """Merge columns in place. ``work``, ``pooled`` and ``sizes`` each hold the samples' side and the features'."""
+    k_given = len(alive)
     for side in range(2):
-        counts, copy = given[side], work[side]
-        for i in range(len(counts)):
-            for c in range(k_given):
-                copy[i, c] = counts[i, c]
-                sizes[side, c] += counts[i, c]
         for topic in range(k_given):
-            _pool(copy, topic, topic, pooled[side])
+            _pool(work[side], topic, topic, pooled[side])
     for _ in range(k_given - k):
-        lowest, kept, gone = np.inf, 0, 0
+        lowest, kept, gone = np.inf, np.int64(0), np.int64(0)
         for a in range(k_given):
             for b in range(a + 1, k_given if alive[a] else 0):
                 if alive[b]:
@@ -70,29 +60,22 @@ def _merge(
                         lowest, kept, gone = cost, a, b
         alive[gone] = False
         for side in range(2):
-            copy = work[side]
-            for i in range(len(copy)):
-                copy[i, kept] += copy[i, gone]
+            counts = work[side]
+            for i in range(len(counts)):
+                counts[i, kept] += counts[i, gone]
             sizes[side, kept] += sizes[side, gone]
-            _pool(copy, kept, 0, pooled[side])
-    for side in range(2):
-        counts, copy, result = given[side], work[side], merged[side]
-        for i in range(len(counts)):
-            # EM multiplies, so it is slow to revive a value near zero. Lift them all a little.
-            lift, column = np.float32(0), 0
-            for c in range(k_given):
-                lift += counts[i, c]
-            for c in range(k_given):
-                if alive[c]:
-                    result[i, column] = copy[i, c] + np.float32(SOFTENING / k) * lift
-                    column += 1
+            _pool(counts, kept, np.int64(0), pooled[side])
 
 
 def merge_down(state: State, k: int) -> State:
     """Merge the cheapest pair until ``k`` topics are left."""
-    width = padded(state.k)
-    samples, features = (np.ascontiguousarray(side, np.float32) for side in (state.memberships, state.topics))
-    merged = np.empty((len(samples), k), np.float32), np.empty((len(features), k), np.float32)
-    work = aligned_zeros(len(samples), width), aligned_zeros(len(features), width)
-    _merge((samples, features), merged, work, np.zeros((2, width, width)), np.zeros((2, width)), np.ones(state.k, bool))
-    return replace(state, memberships=merged[0], topics=merged[1])
+    width, alive, given = padded(state.k), np.ones(state.k, bool), (state.memberships, state.topics)
+    work = aligned_zeros(len(given[0]), width), aligned_zeros(len(given[1]), width)
+    for copy, counts in zip(work, given, strict=True):
+        copy[:, : state.k] = counts
+    sizes = np.array([copy.sum(axis=0, dtype=np.float64) for copy in work])
+    _merge(work, np.zeros((2, width, width)), sizes, alive, k)
+    # EM multiplies, so it is slow to revive a value near zero. Lift them all a little.
+    kept = (copy.take(np.flatnonzero(alive), axis=1) for copy in work)
+    memberships, topics = (side + np.float32(SOFTENING / k) * np.einsum("ij->i", side)[:, None] for side in kept)
+    return replace(state, memberships=memberships, topics=topics)

@@ -8,17 +8,20 @@ import numpy as np
 from scipy import sparse
 
 from ...counts import Counts
-from ...counts.row_sources import wrap_csr
 from ...model.topic_model import DEFAULT_PSEUDO_COUNT
-from ..count_blocks import HeldTable, WeightedCounts
+from ..count_blocks import HeldTable, WeightedCounts, hold_packed
 from ..fit_options import FitOptions
 from ..inference import probabilities
-from ..kernels.packing import normalised
+from ..kernels.packing import normalised, pack
 from ..optimiser import State
 
 # The values to walk along, and where to begin.
 WALKS = {"alpha": ((0.1, 0.5, 1.0, 2.0, 5.0), 0.1), "eta": ((0.05, 0.1, 0.2, 0.35, 0.6, 1.0, 2.0), 0.35)}
 WITHHELD_SHARE = 0.1
+# Non-zeros that are enough to learn eta on: at least this many, this many for each sample, and this share of all.
+TRIAL_SIZE, TRIAL_ROW, TRIAL_SHARE = 40_000, 100, 0.125
+# Every m-th feature weighs m to this power. At 1 they overfit the memberships more than all would, and at 0 less.
+SAMPLED_POWER = 0.75
 WORTH_A_STEP = 1e-3  # nats a count; a later trial has had more passes, and gains a little from that alone
 FEW_COUNTS = 25  # for each parameter; with more, its prior hardly moves the held-out score
 
@@ -33,10 +36,10 @@ class Priors:
         return cls(*(DEFAULT_PSEUDO_COUNT if one is None else float(one) for one in (options.alpha, options.eta)))
 
 
-def worth_learning(counts: Counts, k: int, options: FitOptions) -> list[str]:
+def worth_learning(counts: Counts, k: int, options: FitOptions) -> tuple[str, ...]:
     """The pseudo-counts that were not given, and whose parameters have few counts each."""
     sizes, total = {"alpha": counts.shape[0], "eta": np.count_nonzero(counts.totals)}, counts.totals.sum()
-    return [name for name in WALKS if getattr(options, name) is None and total < FEW_COUNTS * k * sizes[name]]
+    return tuple(name for name in WALKS if getattr(options, name) is None and total < FEW_COUNTS * k * sizes[name])
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,21 +50,43 @@ class Withheld:
     test: sparse.csr_array
 
     @classmethod
-    def of(cls, weighted: WeightedCounts, matrix: sparse.csr_array, rows: np.ndarray, rng: np.random.Generator) -> Self:
-        test = rng.binomial(matrix.data.astype(np.int64), WITHHELD_SHARE)
-        if (test == matrix.data).all():  # a table of a few counts can lose them all
-            test[:] = 0
-        training = weighted.held(wrap_csr(matrix.data - test, matrix.indices, matrix.indptr, matrix.shape[1]), rows)
+    def of(
+        cls,
+        weighted: WeightedCounts,
+        matrix: sparse.csr_array,
+        rows: np.ndarray,
+        names: tuple[str, ...],
+        rng: np.random.Generator,
+    ) -> Self:
+        """eta acts on each feature by itself, so a sample of the features is enough for it. alpha needs them all."""
+        sizes = np.bincount(matrix.indices, minlength=matrix.shape[1])[weighted.order]
+        weights = np.ones(len(sizes)) if "alpha" in names else _sample_features(sizes, len(rows))
+        kept = weighted.order[weights > 0]
+        training, weighting = matrix[:, kept].astype(np.float64), weighted.weighting.select(rows, kept)
+        weighting = replace(weighting, feature_weights=weighting.feature_weights * weights[weights > 0])
+        test = training.copy()
+        test.data = rng.binomial(training.data.astype(np.int64), WITHHELD_SHARE).astype(np.float64)
+        if (test.data < training.data).any():  # a table of a few counts can lose them all
+            training.data -= test.data
+        packed = pack(training, None, weighting.weights())
+        table = hold_packed(packed, weighting.feature_weights, weighting.sample_weights, weighting.background)
         # A feature with no counts has no weight in a model, so it cannot be scored.
-        scored = np.flatnonzero((test > 0) & (training.totals[weighted.places[matrix.indices]] > 0))
-        raw = sparse.csr_array(
-            (test[scored], matrix.indices[scored], np.searchsorted(scored, matrix.indptr)), matrix.shape
-        )
-        return cls(training, weighted.weighting.apply(raw, rows)[:, weighted.order])
+        test.data *= table.totals[test.indices] > 0
+        test.eliminate_zeros()
+        return cls(table, weighting.apply(test))
+
+
+def _sample_features(sizes: np.ndarray, n_samples: int) -> np.ndarray:
+    """Each feature's weight in a sample that has the commonest, and every m-th of the others."""
+    room = max(TRIAL_SIZE, TRIAL_ROW * n_samples, TRIAL_SHARE * sizes.sum())
+    n_common, weights = np.searchsorted(np.cumsum(sizes), room / 2), np.zeros(len(sizes))
+    step = max(1, round(sizes[n_common:].sum() / (room / 2)))
+    weights[:n_common], weights[n_common::step] = 1, step**SAMPLED_POWER
+    return weights
 
 
 def learn_priors(
-    withheld: Withheld, start: State, priors: Priors, names: list[str], climb: Callable[[State, Priors], State]
+    withheld: Withheld, start: State, priors: Priors, names: tuple[str, ...], climb: Callable[[State, Priors], State]
 ) -> tuple[Priors, State]:
     """Walk each named pseudo-count in turn while the prediction improves. Give the best, and the fit made with them."""
     test = withheld.test

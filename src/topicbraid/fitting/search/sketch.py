@@ -22,10 +22,10 @@ class Pilot:
 
     table: HeldTable
     sketch: HeldTable
-    withheld: Withheld | None  # set where a prior is to be learnt
+    withheld: dict[tuple[str, ...], Withheld]  # by the names of the priors that are learnt on it
 
     @classmethod
-    def of(cls, table: HeldTable, rng: np.random.Generator, withheld: Withheld | None = None) -> "Pilot":
+    def of(cls, table: HeldTable, rng: np.random.Generator, withheld: dict[tuple[str, ...], Withheld]) -> "Pilot":
         fewest, most = np.searchsorted(np.cumsum(table.totals) / table.total, [LEAST_SHARE, MOST_SHARE]) + 1
         n_kept = min(int(np.clip(USUAL_FEATURES, fewest, most)), len(table.totals) - 1)
         spans = cut_rows(np.diff(table.packed.indptr), SMALLEST_BLOCK)

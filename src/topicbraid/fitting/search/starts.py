@@ -58,16 +58,21 @@ class Search:
         return replace(lifted, converged=state.converged)
 
 
-def begin(pilot: Pilot, search: Search, to_learn: list[str]) -> tuple[Priors, State]:
-    """Seed the first start, and learn on it the priors that every start then shares."""
-    if not to_learn or (withheld := pilot.withheld) is None:
-        return search.priors, seed(pilot.sketch, search.k, search.rng(0))
+def begin(pilot: Pilot, search: Search, to_learn: tuple[str, ...]) -> tuple[Priors, State]:
+    """Learn the priors that every start shares, and seed the first start."""
+    priors = search.priors
+    if to_learn:
+        withheld = pilot.withheld[to_learn]
 
-    def climb(state: State, priors: Priors) -> State:
-        return replace(search, priors=priors).climb(withheld.training, state, PRIOR_PASSES, PRIOR_TOLERANCE)
+        def climb(state: State, priors: Priors) -> State:
+            return replace(search, priors=priors).climb(withheld.training, state, PRIOR_PASSES, PRIOR_TOLERANCE)
 
-    priors, state = learn_priors(withheld, seed(pilot.table, search.k, search.rng(0)), search.priors, to_learn, climb)
-    return priors, replace(state, topics=pilot.lower(state.topics))
+        priors, state = learn_priors(
+            withheld, seed(withheld.training, search.k, search.rng(0)), priors, to_learn, climb
+        )
+        if "alpha" in to_learn:  # the trials had every feature, so their passes need not be made again
+            return priors, replace(state, topics=pilot.lower(state.topics))
+    return priors, seed(pilot.sketch, search.k, search.rng(0))
 
 
 def run_start(pilot: Pilot, search: Search, restart: int, begun: State | None) -> State:
