@@ -82,7 +82,7 @@ class Comparison:
         if model.batches is not None and is_constant_within(values, pd.factorize(model.batches.iloc[rows])[0]):
             return (
                 f"{CORRECTED} {' and '.join(model.corrected)}, and no batch holds both sides "
-                "of this comparison, so the correction has removed the difference. Fit without it to test this."
+                "of this comparison, so correcting removes any difference. Fit without it to test this."
             )
         if self.subjects is None and not self.independent:
             return (

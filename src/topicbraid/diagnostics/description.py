@@ -133,7 +133,7 @@ def _effect(rows: list[Row], overall: list[Row]) -> str:
         kind = "linear trend with" if is_slope else "difference by"
         return f"It shows no clear {kind} {name}{strata}, {_basis(row)}, but {hidden}{_stratum(row)} could hide."
     if all(row["note"].startswith(CORRECTED) for row in rows):
-        return f"It cannot be compared by {name}, as the correction for batches has removed that difference."
+        return f"It cannot be compared by {name}, as correcting for the batches removes any such difference."
     # An untested slope is left out: its size means little without the covariate's range.
     estimated = [row for row in rows if np.isfinite(row["effect"]) and not row["note"].startswith(CORRECTED)]
     if is_slope or not estimated:

@@ -111,12 +111,14 @@ class Labeller:
 
     def _taxa(self, weights: np.ndarray, n: int) -> list[_Candidate]:
         totals, found = np.bincount(self.genus, weights), []
-        for genus in highest(np.where(totals > 0, totals, -np.inf), n):
+        ranked = highest(np.where(totals > 0, totals, -np.inf), n + 1)
+        for genus, next_total in zip(ranked[:n], [*totals[ranked[1:]], 0], strict=False):
             members = np.flatnonzero(self.genus == genus)
             kinds = pd.factorize(self.label_codes[members])[0]
             parts = np.bincount(kinds, weights[members])
             name, weight = self.genera[genus], totals[genus]
-            if parts.max() > weight / 2 and self.names[members[kinds == parts.argmax()][0]] != name:
+            # A species stands for its genus if it is most of it, and would still outweigh the next genus.
+            if parts.max() > max(weight / 2, next_total) and self.names[members[kinds == parts.argmax()][0]] != name:
                 members = members[kinds == parts.argmax()]
                 name, weight = self.names[members[0]], parts.max()
             found.append(_Candidate(str(name), members[weights[members].argmax()], float(weight)))
