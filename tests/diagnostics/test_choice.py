@@ -36,6 +36,16 @@ def test_chance_agreement_over_few_features_is_not_structure(seed):
     assert tb.choose_k(tb.simulate.lda(120, 8, 3, topic_prior=0.5, rng=seed), range(1, 9)).k == 3
 
 
+@pytest.mark.parametrize(("k", "n_features"), [(1, 50), (3, 40), (3, 200)])
+def test_rarefying_deep_samples_makes_no_structure(k, n_features):
+    assert tb.choose_k(tb.simulate.lda(100, n_features, k, depth=1e6, topic_prior=0.5), range(1, 6)).k == k
+
+
+def test_topics_that_the_prior_shapes_are_not_structure():
+    assert tb.choose_k(np.tile(np.arange(1, 50), (40, 1)), range(1, 4)).k == 1
+    assert tb.choose_k(small().X * 0.01, range(1, 6), estimated=True).k == 3
+
+
 def test_topics_of_single_subjects_do_not_come_back_in_other_subjects():
     rng = np.random.default_rng(0)
     subjects = np.repeat(np.arange(10), 12)

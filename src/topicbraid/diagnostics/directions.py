@@ -34,6 +34,20 @@ def nearly_empty(memberships: np.ndarray) -> np.ndarray:
     return is_empty
 
 
+def fitted_directions(assigned: np.ndarray, topics: np.ndarray, frequencies: np.ndarray) -> np.ndarray:
+    """The residuals as unit vectors, or zeros where the counts did not shape them. ``assigned`` is samples × topics.
+
+    Counting noise gives N samples a χ² of about N along any direction, and (√N + √D)² along the best one. A residual
+    nearer the first comes from the prior or the start, and two fits could agree on it with no structure in the counts.
+    """
+    own, (n, k) = residuals(topics, frequencies), assigned.shape
+    depths, sizes = assigned @ np.ones(k), np.ones(n) @ assigned
+    spread = (1 / depths) @ np.square(assigned, dtype=float) - sizes**2 / depths.sum()
+    explained = spread * np.einsum("ij,ij->i", own, own)
+    own[(explained < n + np.sqrt(n * len(frequencies))) | nearly_empty(assigned)] = 0
+    return unit_rows(own)
+
+
 def unit_rows(rows: np.ndarray) -> np.ndarray:
     lengths = np.linalg.norm(rows, axis=1, keepdims=True)
     return np.divide(rows, lengths, out=np.zeros_like(rows), where=lengths > 0)

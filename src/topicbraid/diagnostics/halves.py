@@ -16,7 +16,7 @@ from ..counts import Counts
 from ..fitting import FitOptions
 from ..labels import sample_column
 from ..limits import check_whole
-from .directions import nearly_empty, needed_cosine, residuals, unit_rows
+from .directions import fitted_directions, needed_cosine
 
 if TYPE_CHECKING:
     from ..fitting.ladder import PooledCounts
@@ -209,9 +209,7 @@ class HalfFits:
             split, side, ladder = task
             rng = self.rng(3, split, side, ladder.start)
             fits = pooled.descend(self.masks[split] == side, ladder, rng, self.restarts)
-            found = np.concatenate([residuals(fits[k].topics, frequencies) for k in ladder], dtype=np.float32)
-            found[np.concatenate([nearly_empty(fits[k].memberships) for k in ladder])] = 0
-            return unit_rows(found)
+            return np.concatenate([fitted_directions(*fits[k], frequencies) for k in ladder], dtype=np.float32)
 
         def directions(split: int, side: int) -> np.ndarray:
             return np.concatenate([self._directions[split, side, ladder] for ladder in ladders])

@@ -19,11 +19,12 @@ from .optimiser import State
 from .search.merging import merge_down
 from .search.prior import Priors
 from .search.seeding import seed
-from .search.sketch import thin
 from .search.starts import FIRST_PASSES, PASSES_BETWEEN_MERGES, Search
 from .weighting import Weighting
 
 FEWEST_FEATURES, MOST_FEATURES, KEPT_SIGNAL = 300, 1000, 0.98
+LOWEST_DEPTH = 1000
+ADDED_NOISE = 0.05  # by rarefying, as a part of the samples' own χ² variation
 FIRST_LADDER, LADDER_LENGTH = range(2, 17), 8
 PASSES_PER_STEP = 8
 PASSES_ON_ALL_FEATURES = 6
@@ -57,13 +58,16 @@ class PooledCounts:
     def of(cls, counts: Counts, weighting: Weighting, options: FitOptions, rng: np.random.Generator) -> Self:
         weighted = weighting.apply(counts.matrix).astype(np.float64)
         seen = np.flatnonzero(counts.totals)
-        signal = _signal(counts, weighted)[seen]
-        order = np.lexsort([-counts.totals[seen], -signal])
+        totals, variation = weighted.sum(axis=0)[seen], _variation(counts, weighted)[seen]
+        signal = totals * np.log1p(variation)  # about the likelihood that topics could gain on each feature
+        order = np.lexsort([-totals, -signal])
         enough = np.searchsorted(np.cumsum(signal[order]), KEPT_SIGNAL * signal.sum())
         n_kept = min(len(seen) - 1, np.clip(enough, FEWEST_FEATURES, MOST_FEATURES))
         columns = np.minimum(np.arange(len(seen)), n_kept)
         pooling = sparse.csr_array((np.ones(len(seen)), (seen[order], columns)), (counts.shape[1], n_kept + 1))
-        return cls(thin(weighted @ pooling, rng), pooling, weighting, options)
+        matrix, inertia = weighted @ pooling, (totals * variation)[order[:n_kept]].sum() / totals.sum()
+        _rarefy(matrix, counts.depths, inertia, rng)
+        return cls(matrix, pooling, weighting, options)
 
     def pool(self, topics: np.ndarray) -> np.ndarray:
         """A model's topics, weighted and pooled as these counts are."""
@@ -112,15 +116,25 @@ def heldout_curve(
     return {k: heldout_score(model, train, test) for k, model in ensemble.items()}
 
 
-def _signal(counts: Counts, weighted: sparse.csr_array) -> np.ndarray:
-    """About how much likelihood topics could gain on each feature: its total × log(1 + CV²).
+def _rarefy(matrix: sparse.csr_array, depths: np.ndarray, inertia: float, rng: np.random.Generator) -> None:
+    """Resample deep samples in place, to fewer non-zeros, where they differ so much that the added noise is slight.
 
-    CV² is the squared coefficient of variation of its proportion, beyond counting noise, less three standard errors.
+    The fit's own thinning will not do. Its noise lies in a few rare features, where both halves would find topics.
     """
+    depth = max(LOWEST_DEPTH, matrix.shape[1] / (ADDED_NOISE * max(inertia, 1e-12)))
+    lengths = np.diff(matrix.indptr)
+    is_deep = np.repeat(depths > 2 * depth, lengths)
+    units = np.repeat(matrix.sum(axis=1) / depth, lengths)[is_deep]
+    matrix.data[is_deep] = rng.poisson(matrix.data[is_deep] / units) * units
+    matrix.eliminate_zeros()
+
+
+def _variation(counts: Counts, weighted: sparse.csr_array) -> np.ndarray:
+    """The squared coefficient of variation of each feature's proportion, beyond counting noise, less 3 errors."""
     raw, totals = counts.matrix, weighted.sum(axis=0)
     depths = np.repeat(weighted.sum(axis=1), np.diff(weighted.indptr))
     # x(x − 1), unlike x², is not raised by counting noise.
     pairs = weighted.data**2 * (1 - 1 / np.maximum(raw.data, 1)) / depths
     with np.errstate(divide="ignore", invalid="ignore"):  # features with no counts
         variation = np.bincount(weighted.indices, pairs, len(totals)) * totals.sum() / totals**2 - 1
-        return totals * np.log1p(np.fmax(variation - 3 * np.sqrt(2 * counts.shape[0]) / counts.totals, 0))
+        return np.fmax(variation - 3 * np.sqrt(2 * counts.shape[0]) / counts.totals, 0)
