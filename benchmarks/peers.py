@@ -1,11 +1,14 @@
 """Other tools, at their default settings. Each gives CPU seconds and a model, or a reason why it was not run."""
 
+import os
 import shutil
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
 
+import anndata
 import numpy as np
 from scipy import io, sparse
 
@@ -71,6 +74,22 @@ def topicmodels(matrix, *ks):
         command = ["Rscript", Path(__file__).with_name("topicmodels.R"), folder, *map(str, ks)]
         seconds = float(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
         return seconds, tb.TopicModel(np.loadtxt(folder / "memberships.txt"), np.loadtxt(folder / "topics.txt"))
+
+
+def cnmf(matrix, k, starts, batches=None):
+    """Gives usages in place of a model. CNMF_PYTHON names the Python that has cNMF, if this one does not."""
+    python = os.environ.get("CNMF_PYTHON", sys.executable)
+    if subprocess.run([python, "-c", "import cnmf"], capture_output=True).returncode:
+        raise NotRun("see run_cnmf.py, and set CNMF_PYTHON")
+    adata = anndata.AnnData(_plain(matrix))
+    if batches is not None:
+        adata.obs["batch"] = np.asarray(batches, str)
+    with tempfile.TemporaryDirectory() as name:
+        adata.write_h5ad(Path(name) / "counts.h5ad")
+        command = [python, Path(__file__).with_name("run_cnmf.py"), name, str(k), str(starts)]
+        one_thread = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+        printed = subprocess.run(command, check=True, stdout=subprocess.PIPE, env=one_thread).stdout
+        return float(printed.split()[-1]), np.load(Path(name) / "usages.npy")
 
 
 PEERS = {peer.__name__: peer for peer in (sklearn_lda, sklearn_kl_nmf, tomotopy, topicmodels)}

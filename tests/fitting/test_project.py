@@ -1,4 +1,3 @@
-import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
@@ -46,11 +45,20 @@ def test_labels_that_do_not_match_are_an_error_with_examples(fitted):
     model, counts = fitted
     with pytest.raises(tb.InputError, match=f"'x'.*'{counts.columns[0]}'"):
         tb.project(model, pd.DataFrame({"x": [1]}))
-    with pytest.raises(tb.InputError, match="Too few shared features: 0"):
-        tb.log_likelihood(model, np.asarray(counts))
+    with pytest.raises(tb.InputError, match="Too few shared features: 3 "):
+        tb.project(model, counts.rename(columns=lambda name: name if name in counts.columns[:3] else f"other {name}"))
 
 
-def test_the_likelihood_meets_counts_by_label(fitted):
+def test_features_meet_by_versioned_id_or_symbol(fitted):
     model, counts = fitted
-    shuffled = counts.sample(frac=1, random_state=0).sample(frac=1, axis=1, random_state=1)
-    assert tb.log_likelihood(model, shuffled) == pytest.approx(tb.log_likelihood(model, counts), rel=1e-12)
+    ids = [f"ENSG{number:011}" for number in range(counts.shape[1])]
+    features = pd.DataFrame({"symbol": counts.columns}, ids)
+    by_id = tb.TopicModel(model.memberships, model.topics.set_axis(ids, axis=1), features=features)
+    for labels in counts.columns, [f"{one}.7" for one in ids]:
+        assert_allclose(tb.project(by_id, counts.set_axis(labels, axis=1)), tb.project(model, counts), atol=1e-6)
+
+
+def test_profiles_are_compared_on_the_features_that_were_measured():
+    profiles = pd.DataFrame([[60, 20, 20], [0, 9, 1]], ["x", "y"], ["unmeasured", "a", "b"])
+    placed = tb.project(tb.TopicModel.from_topics(profiles), pd.DataFrame({"a": [70_000], "b": [30_000]}))
+    assert_allclose(placed, [[0.5, 0.5]], atol=1e-3)  # half of (0.5, 0.5) and half of (0.9, 0.1)

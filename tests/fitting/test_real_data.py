@@ -1,8 +1,15 @@
+from itertools import permutations
+
 import numpy as np
+import pandas as pd
 import pytest
+from scipy import sparse
+from scipy.spatial import KDTree
+from sklearn.metrics import adjusted_rand_score
 
 import topicbraid as tb
 from topicbraid.counts import as_counts
+from topicbraid.divergence import jensen_shannon
 from topicbraid.fitting.heldout import heldout_score, split_counts
 
 SPECIES = ["iners", "crispatus", "gasseri", "jensenii"]
@@ -54,3 +61,58 @@ def test_very_shallow_cells_learn_a_stronger_prior_on_memberships(shared):
     learnt, fixed = (tb.fit(train, 10, alpha=alpha) for alpha in (None, 0.1))
     assert learnt.alpha > 0.1
     assert heldout_score(learnt, train, test) > heldout_score(fixed, train, test) + 0.04
+
+
+def test_three_very_deep_samples_move_no_topic(study):
+    swabs = study("vaginal")
+    deeper = sparse.diags(np.where(np.random.default_rng(2).permutation(swabs.n_obs) < 3, 100.0, 1)) @ swabs.X
+    moved = jensen_shannon(tb.fit(swabs, 6).topics.to_numpy(), tb.fit(deeper, 6).topics.to_numpy())
+    assert moved.min(axis=1).max() < 0.1
+
+
+def test_balance_recovers_sorted_populations(study):
+    cells = study("pbmc")
+    assert adjusted_rand_score(cells.obs["subpop"], tb.fit(cells, 6, balance=True).memberships.idxmax(axis=1)) > 0.88
+
+
+@pytest.mark.parametrize(("name", "column", "purity"), [("kang", "group", 0.84), ("pbmc_3chem", "batch", 0.81)])
+def test_corrected_batches_mix_and_cell_types_do_not(study, name, column, purity):
+    cells = study(name)
+    points = np.sqrt(tb.fit(cells, 10, balance=True, correct=column).memberships.to_numpy())
+    nearest = KDTree(points).query(points, 16)[1][:, 1:]
+    types, batches = (cells.obs[one].factorize()[0] for one in ("cell_type", column))
+    alike = types[:, None] == types
+    possible = ((alike & (batches[:, None] != batches)).sum(axis=1) / alike.sum(axis=1)).mean()
+    assert (batches[nearest] != batches[:, None]).mean() / possible > 0.75
+    assert (types[nearest] == types[:, None]).mean() > purity
+
+
+@pytest.mark.parametrize("lacking", ["ctrl", "stim"])
+def test_a_type_that_one_batch_lacks_keeps_its_own_topic(study, lacking):
+    cells = study("kang")
+    cells = cells[(cells.obs["cell_type"] != "B cells") | (cells.obs["group"] != lacking)]
+    memberships, is_b = (
+        tb.fit(cells, 10, balance=True, correct="group").memberships,
+        cells.obs["cell_type"] == "B cells",
+    )
+    topic = memberships[is_b].mean().idxmax()
+    assert is_b[memberships.idxmax(axis=1) == topic].mean() > 0.9
+    assert memberships.loc[cells.obs["group"] == lacking, topic].mean() < 0.06
+
+
+def test_designed_mixtures_are_recovered_across_protocols(study):
+    wells = study("rnamix")
+    found = tb.fit(wells, 3, balance=True, correct="batch", restarts=1).memberships.to_numpy()
+    designed = wells.obs.filter(like="_prop").to_numpy(float)
+    assert min(np.sqrt(((found[:, order] - designed) ** 2).mean()) for order in permutations(range(3))) < 0.09
+
+
+def test_a_cohort_with_more_of_a_community_is_not_corrected_away(study):
+    model = tb.fit(study("vaginal"), 8, correct="cohort")
+    assert min(weights.max() for weights in lactobacillus_weights(model).values()) > 0.6
+
+
+def test_random_batches_of_a_real_study_are_left_alone(study):
+    gut = study("halfvarson")
+    drawn = pd.Series(np.random.default_rng(0).integers(3, size=gut.n_obs), gut.obs_names)
+    assert (tb.fit(gut, 1, correct=drawn).batch_effects == 0).all().all()

@@ -94,7 +94,7 @@ def test_reaching_the_cap_warns(small):
     [[[5, 0], [5, 0]], [[1], [2], [3]], np.eye(9), np.ones((12, 3)), [[10**11, 1, 0], [0, 1, 0], [3, 10**9, 1]]],
     ids=["identical", "one feature", "disjoint", "flat", "extreme depths"],
 )
-@pytest.mark.parametrize("priors", [{}, {"alpha": 0, "eta": 0}])
+@pytest.mark.parametrize("priors", [{}, {"alpha": 0, "eta": 0}, {"balance": True}])
 def test_degenerate_tables_give_distributions(x, priors):
     model = tb.fit(np.array(x), len(x), **priors)
     assert_allclose(model.memberships.to_numpy().sum(axis=1), 1)
@@ -114,6 +114,9 @@ def test_degenerate_tables_give_distributions(x, priors):
         ({"ks": [2], "eta": float("nan")}, "eta"),
         ({"ks": [2], "threads": 0}, "threads"),
         ({"ks": [2], "rng": -1}, "rng"),
+        ({"ks": [2], "depth_cap": 0}, "depth_cap"),
+        ({"ks": [2], "depth_cap": "none"}, "depth_cap"),
+        ({"ks": [2], "balance": "no"}, "balance"),
     ],
 )
 def test_bad_options_are_refused(small, options, message):

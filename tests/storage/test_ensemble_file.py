@@ -137,6 +137,7 @@ def test_a_file_of_format_1_opens():
     ensemble = tb.load(FORMAT_1 / "ensemble.h5")
     assert ensemble.ks == [1, 2] and len(ensemble.runs(2)) == 2
     assert ensemble[2].dropped_samples == ["sample_3"]
+    assert ensemble[2].record.depth_cap is None and ensemble[2].batch_effects is None
     assert ensemble[2].samples["arm"].cat.categories.tolist() == ["control", "treated"]
     for name, table in ("memberships", ensemble[2].memberships), ("topics", ensemble[2].topics.T):
         written = pd.read_csv(FORMAT_1 / f"models/k2_{name}.tsv", sep="\t", index_col=0)

@@ -26,25 +26,19 @@ def log_likelihood(
         in a feature with no weight in any topic then gives ``-inf``. Or new samples, which are first placed as in
         `project`, and scored on the counts that it uses.
     new : bool, optional
-        Whether the samples are new. By default they are the model's own if the counts have all of its samples' labels,
-        or no others. Row numbers stand as labels only where there are as many rows as in the model.
+        Whether the samples are new. By default they are the model's own if the counts have no other labels, or have
+        all of its samples, which alone are then scored. Row numbers stand as labels only where there are as many rows
+        as in the model.
     layer : str, optional
         AnnData layer to read. By default, the one that the model was fitted to.
     """
     check_model(model)
     model.require_topics("the likelihood")
     found = model.validate(counts, layer)
-    labels, fitted = found.samples.index, model.memberships.index
-    numbered = labels.equals(pd.RangeIndex(len(labels)).map(str))
-    known = labels.isin([*fitted, *model.dropped_samples])
-    if new is None and numbered:
-        are_own = known.all() and len(labels) == len(fitted) + len(model.dropped_samples)
-    else:
-        are_own = not fitted.empty and (known.all() or fitted.isin(labels).all()) if new is None else not new
-    if not are_own:
+    if new or (new is None and not _are_own(model, found.samples.index)):
         return _of_new_samples(model, found)
-    score, ignoring_samples = _of_own_samples(model, found)
-    if new is None and numbered and score < ignoring_samples - CLEARLY_WORSE:
+    score, gain = _of_own_samples(model, found)
+    if new is None and gain < -CLEARLY_WORSE and _are_row_numbers(found.samples.index):
         raise InputError(
             "These counts have no labels, and their rows do not look like the model's samples. Pass new=True for "
             "other samples, or new=False for other counts of the same samples in the same order."
@@ -52,8 +46,20 @@ def log_likelihood(
     return score
 
 
+def _are_own(model: TopicModel, labels: pd.Index) -> bool:
+    fitted = model.memberships.index
+    known = labels.isin(fitted) | labels.isin(model.dropped_samples)
+    if _are_row_numbers(labels):
+        return known.all() and len(labels) == len(fitted) + len(model.dropped_samples)
+    return not fitted.empty and (known.all() or fitted.isin(labels).all())
+
+
+def _are_row_numbers(labels: pd.Index) -> bool:
+    return labels[0] == "0" and labels.equals(pd.RangeIndex(len(labels)).map(str))
+
+
 def _of_own_samples(model: TopicModel, counts: Counts) -> tuple[float, float]:
-    """The score under each sample's memberships, and under the mean of them."""
+    """The score under each sample's memberships, and its gain over the mean of them on the possible counts."""
     rows = model.memberships.index.get_indexer(counts.samples.index)
     columns = positions(
         model.features.index, counts.features.index, "feature", wanted_by="the model", found_in="the counts"
@@ -61,10 +67,15 @@ def _of_own_samples(model: TopicModel, counts: Counts) -> tuple[float, float]:
     if not (rows >= 0).any():
         raise InputError("None of these samples is in the model. Pass new=True to place them first.")
     counts, rows = counts.select(rows >= 0, columns), rows[rows >= 0]
-    overall, seen = model.shares.to_numpy() @ model.require_topics("the likelihood").to_numpy(), counts.totals > 0
-    with np.errstate(divide="ignore"):
-        parts = [chunk.data @ np.log(model_probabilities(model, chunk, rows[span])) for span, chunk in counts.chunks()]
-        return float(sum(parts) / counts.depths.sum()), float(counts.frequencies[seen] @ np.log(overall[seen]))
+    overall = model.shares.to_numpy() @ model.require_topics("the likelihood").to_numpy()
+    score, impossible = 0.0, False
+    for span, chunk in counts.chunks():
+        p = model_probabilities(model, chunk, rows[span])
+        score += chunk.data @ np.log(p, out=np.zeros(len(p)), where=p > 0)
+        impossible = impossible or not p.all()
+    score /= counts.depths.sum()
+    gain = score - counts.frequencies[overall > 0] @ np.log(overall[overall > 0])
+    return -np.inf if impossible else float(score), float(gain)
 
 
 def _of_new_samples(model: TopicModel, counts: Counts) -> float:

@@ -14,7 +14,7 @@ from scipy import sparse
 from ..model import Correction, TopicModel
 from .kernels.packing import Weights, normalised
 
-BACKGROUND = 0.03
+BACKGROUND = 0.06
 
 
 @dataclass(frozen=True, eq=False)

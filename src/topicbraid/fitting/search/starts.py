@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..backends.interface import Backend
-from ..count_blocks import Table
+from ..count_blocks import HeldTable, Table
 from ..fit_options import FitOptions
 from ..optimiser import Ascent, State
 from .merging import merge_down
@@ -21,6 +21,7 @@ PASSES_AFTER_LIFTING = 3
 SAME_OPTIMUM = 2e-4  # nats a count
 SAME_TOP = 5e-4  # looser, as starts on noisy counts stop about this far short of their optimum
 CROSSINGS = 2
+DEEP, DEEP_PATIENCE = 50, 2  # counts a non-zero
 PRIOR_PASSES, PRIOR_TOLERANCE = 40, 2e-4
 
 
@@ -45,13 +46,15 @@ class Search:
         converged = ascent.run(tolerance, min(left, passes or left))
         return ascent.state(state.passes, converged)
 
-    def prune(self, table: Table, state: State) -> State:
+    def prune(self, table: HeldTable, state: State) -> State:
         """Merge down to K a third at a time, letting the other topics adjust in between, and converge."""
+        # Deep counts have long plateaus, on which a start would stop short, and few non-zeros, so passes are cheap.
+        patience = DEEP_PATIENCE if table.total > DEEP * len(table.packed.values) else 1
         while state.k > self.k:
             state = merge_down(state, self.k + (state.k - self.k) * 2 // 3)
             if state.k > self.k:
-                state = self.climb(table, state, PASSES_BETWEEN_MERGES)
-        return self.climb(table, state)
+                state = self.climb(table, state, PASSES_BETWEEN_MERGES * patience)
+        return self.climb(table, state, tolerance=SEARCH_TOLERANCE / patience**2)
 
     def lift(self, pilot: Pilot, state: State) -> State:
         lifted = self.climb(pilot.table, replace(state, topics=pilot.lift(state.topics)), PASSES_AFTER_LIFTING)
@@ -101,7 +104,7 @@ def pick_best(pilot: Pilot, search: Search, starts: list[State]) -> tuple[int, l
     return max(range(len(lifted)), key=lambda restart: lifted[restart].objective), lifted
 
 
-def _cross(table: Table, search: Search, best: State, other: State) -> State:
+def _cross(table: HeldTable, search: Search, best: State, other: State) -> State:
     both = State(np.hstack([best.memberships, other.memberships]) / 2, np.hstack([best.topics, other.topics]) / 2)
     both = merge_down(both, min(2 * search.k, search.k + max(4, search.k // 3)))
     child = search.prune(table, search.climb(table, both, PASSES_AFTER_CROSSING))
