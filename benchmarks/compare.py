@@ -27,9 +27,9 @@ def split(name):
 
 @cache
 def ours(name, k=K, **options):
-    """CPU seconds, validation included, and the held-out score."""
+    """CPU seconds, validation included, and the held-out score. No cap, as the peers and the score have none."""
     train, test = split(name)
-    seconds, model = timed(tb.fit, train.matrix, k, threads=1, **options)
+    seconds, model = timed(tb.fit, train.matrix, k, threads=1, depth_cap=None, **options)
     return seconds, heldout_score(model, train, test)
 
 

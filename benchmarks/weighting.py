@@ -1,7 +1,6 @@
 """What depth_cap, balance and correct do on real studies and planted truths, beside cNMF, and what they cost."""
 
 import argparse
-import time
 import tracemalloc
 import warnings
 
@@ -187,27 +186,38 @@ def shifted_cells(n_cells, n_batches):
     return anndata.AnnData(sparse.vstack(parts, "csr"), pd.DataFrame({"batch": codes}).rename(index=str))
 
 
-def cost_of(n_cells, n_batches, k):
-    cells, found = shifted_cells(n_cells, n_batches), []
+def cost_of(cells, k, balance=False):
+    found = []
     for correct in None, "batch":
         tracemalloc.start()
-        start = time.perf_counter()
-        tb.fit(cells, k, correct=correct)
-        found.append((time.perf_counter() - start, tracemalloc.get_traced_memory()[1] / 1e6))
+        seconds, _ = timed(tb.fit, cells, k, balance=balance, correct=correct)
+        found.append((seconds, tracemalloc.get_traced_memory()[1] / 1e6))
         tracemalloc.stop()
     (plain, plain_memory), (corrected, memory) = found
-    yield {"cells": f"{n_cells:,}", "batches": n_batches, "K": k, "plain, s": f"{plain:.1f}"} | {
+    yield {
+        "cells": f"{cells.n_obs:,}",
+        "batches": cells.obs["batch"].nunique(),
+        "K": k,
+        "plain, CPU s": f"{plain:.1f}",
+    } | {
         "corrected": f"{corrected / plain:.2f}x",
         "more memory, MB": round(memory - plain_memory),
     }
 
 
 def cost():
-    yield from cost_of(20_000, 10, 10)
+    yield from cost_of(shifted_cells(20_000, 10), 10)
+    rng = np.random.default_rng(0)
+    for cells in load("kang"), load("pbmc"):
+        cells.obs["batch"] = codes = rng.integers(10, size=cells.n_obs)
+        factors = rng.lognormal(-0.3, 0.35, (10, cells.n_vars))[
+            np.repeat(codes, np.diff(cells.X.indptr)), cells.X.indices
+        ]
+        yield from cost_of(rescaled(cells, np.minimum(factors, 1), rng), 10, balance=True)
 
 
 def atlas():
-    yield from cost_of(200_000, 100, 20)
+    yield from cost_of(shifted_cells(200_000, 100), 20)
 
 
 if __name__ == "__main__":

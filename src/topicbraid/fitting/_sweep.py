@@ -144,7 +144,8 @@ def fit_models(
     weighted = WeightedCounts.of(found, weighting or weigh(found, options, threads), threads)
     fitter = Fitter(weighted, [k for k in ks if k not in (starts or ())], options, client)
     feature_weights = weighted.weighting.feature_weights
-    shared = {name: getattr(found, name) for name in ("frequencies", "support", "depths", "checksums")} | {
+    shared: dict[str, Any] = {name: getattr(found, name) for name in ("frequencies", "support", "depths", "checksums")}
+    shared |= {
         "depth_cap": options.depth_cap and float(options.depth_cap),
         "balance": bool(options.balance),
         "feature_weights": None if (feature_weights == 1).all() else feature_weights,

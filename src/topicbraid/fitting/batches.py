@@ -1,6 +1,7 @@
 """Which batch each sample is in, and whether the batches can be corrected for."""
 
 from collections.abc import Sequence
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from ..labels import levels, sample_column
 SMALLEST_BATCH = 5  # samples
 MOST_FACTORS = 100_000_000  # batches × features
 
-BatchColumns = str | pd.Series | Sequence[str | pd.Series] | None
+BatchColumns: TypeAlias = str | pd.Series | Sequence[str | pd.Series] | None
 
 
 def with_batches(counts: Counts, correct: BatchColumns) -> tuple[Counts, tuple[str, ...]]:

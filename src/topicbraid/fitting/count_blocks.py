@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
 from typing import Self
 
 import numpy as np
@@ -67,7 +67,7 @@ class WeightedCounts:
             parts = map_rows(
                 partial(_sum_by_batch, len(by_batch)), counts.source, spans, by_row, batches, threads=threads
             )
-            totals = sum(part.multiply(by_batch).sum(axis=0) for part in parts)
+            totals = reduce(np.add, (part.multiply(by_batch).sum(axis=0) for part in parts))
         order = np.argsort(-totals, kind="stable")
         kept = order[: np.count_nonzero(totals)]
         return cls(counts, weighting, totals[kept], kept, np.argsort(order))

@@ -45,12 +45,12 @@ def _merge(
     work: tuple[np.ndarray, np.ndarray], pooled: np.ndarray, sizes: np.ndarray, alive: np.ndarray, k: int
 ) -> None:
     """Merge columns in place. ``work``, ``pooled`` and ``sizes`` each hold the samples' side and the features'."""
-    k_given = len(alive)
+    k_given, zero = len(alive), np.int64(0).item()  # for a literal 0, Numba would compile _pool again
     for side in range(2):
         for topic in range(k_given):
             _pool(work[side], topic, topic, pooled[side])
     for _ in range(k_given - k):
-        lowest, kept, gone = np.inf, np.int64(0), np.int64(0)
+        lowest, kept, gone = np.inf, zero, zero
         for a in range(k_given):
             for b in range(a + 1, k_given if alive[a] else 0):
                 if alive[b]:
@@ -64,7 +64,7 @@ def _merge(
             for i in range(len(counts)):
                 counts[i, kept] += counts[i, gone]
             sizes[side, kept] += sizes[side, gone]
-            _pool(counts, kept, np.int64(0), pooled[side])
+            _pool(counts, kept, zero, pooled[side])
 
 
 def merge_down(state: State, k: int) -> State:

@@ -38,7 +38,7 @@ class Priors:
 
 def worth_learning(counts: Counts, k: int, options: FitOptions) -> tuple[str, ...]:
     """The pseudo-counts that were not given, and whose parameters have few counts each."""
-    sizes, total = {"alpha": counts.shape[0], "eta": np.count_nonzero(counts.totals)}, counts.totals.sum()
+    sizes, total = {"alpha": counts.shape[0], "eta": int(np.count_nonzero(counts.totals))}, counts.totals.sum()
     return tuple(name for name in WALKS if getattr(options, name) is None and total < FEW_COUNTS * k * sizes[name])
 
 
