@@ -30,7 +30,9 @@ def test_every_true_topic_is_recovered(seed):
 
 
 @pytest.mark.parametrize("k", [1, 3])
-def test_the_fit_is_the_posterior_mode(small, k):
+@pytest.mark.parametrize("repeats", [[], [0, 0, 0, 7]], ids=["distinct", "repeated features"])
+def test_the_fit_is_the_posterior_mode(small, k, repeats):
+    small = pd.DataFrame(small.to_numpy()[:, [*range(50), *repeats]])
     model = tb.fit(small, k, alpha=0.5, eta=0.25)
     x, memberships, topics = small.to_numpy(), model.memberships.to_numpy(), model.topics.to_numpy()
     objective, by_sample, by_topic = em_step(x, memberships, topics, 0.5, 0.25)

@@ -157,10 +157,12 @@ def fit_models(
     def fit_one(k: int) -> TopicModel:
         own_threads = max(1, threads // at_once)
         if starts and k in starts:
-            priors, best, states = fitter.refine(starts[k][0], starts[k][1].T[weighted.order], own_threads)
+            priors, best, states = fitter.refine(
+                starts[k][0], np.column_stack(list(map(weighted.by_column, starts[k][1]))), own_threads
+            )
         else:
             priors, best, states = fitter.fit(k, own_threads)
-        memberships, runs = _tabulate(weighted, best, states)
+        memberships, runs = _tabulate(weighted, best, states, fitter.table.pseudo_counts(priors.eta, k))
         record = FitRecord(
             priors.alpha, priors.eta, int(options.rng), found.layer, found.estimated, runs, dropped, **shared
         )
@@ -183,16 +185,21 @@ def warn_about_fits(ensemble: Ensemble) -> None:
         warn(f"The fit did not converge at K={', '.join(capped)}. Raise max_passes (--max-passes).")
 
 
-def _tabulate(weighted: WeightedCounts, best: int, states: list[State]) -> tuple[pd.DataFrame, tuple[Run, ...]]:
+def _tabulate(
+    weighted: WeightedCounts, best: int, states: list[State], pseudo_counts: np.ndarray
+) -> tuple[pd.DataFrame, tuple[Run, ...]]:
     """The best start's memberships and every start's record, with the weights divided out, by falling share."""
     runs, names, counts = [], topic_ids(states[best].k), weighted.counts
+    seen, copies = weighted.seen, weighted.by_column(np.ones(counts.shape[1]))
+    # A shared column's probability is that of all its features together.
+    shift = float(((weighted.totals + len(names) * pseudo_counts) * np.log(copies)).sum() / weighted.totals.sum())
     for restart, state in enumerate(states):
         topics = np.zeros((state.k, counts.shape[1]))
-        topics[:, weighted.order] = ordered = normalised(state.topics.T / weighted.pooled)
-        memberships = raw_memberships(state.memberships, ordered, weighted.pooled)
+        topics[:, seen] = own = normalised((state.topics.T / weighted.pooled)[:, weighted.places[seen]])
+        memberships = raw_memberships(state.memberships, own, weighted.weighting.feature_weights[seen])
         by_share = np.argsort(-memberships.mean(axis=0), kind="stable")
         frame = pd.DataFrame(topics[by_share], index=names, columns=counts.features.index, copy=False)
-        runs.append(Run(restart, frame, state.objective, state.passes, state.converged, restart == best))
+        runs.append(Run(restart, frame, state.objective - shift, state.passes, state.converged, restart == best))
         if restart == best:
             kept = pd.DataFrame(memberships[:, by_share], index=counts.samples.index, columns=names, copy=False)
     return kept, tuple(runs)

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial, reduce
+from functools import cached_property, partial, reduce
 from typing import Self
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from ..counts import CHUNK_SIZE, Counts, cut_rows
@@ -50,13 +51,17 @@ class HeldTable(Table):
 
 @dataclass(frozen=True, eq=False)
 class WeightedCounts:
-    """Counts with their weights, and the order of the features in a table."""
+    """Counts with their weights, and each feature's column in a table.
+
+    Features with the same counts in every sample have the same optimum, so they share a column. In sparse 16S tables,
+    most features are in one sample, and this leaves a third of the columns.
+    """
 
     counts: Counts
     weighting: Weighting
-    totals: np.ndarray  # weighted, in the table's order
-    order: np.ndarray  # the features with counts, by falling weighted total
-    places: np.ndarray  # each feature's position in that order
+    totals: np.ndarray  # weighted, for each column, in falling order
+    seen: np.ndarray  # the features with counts
+    places: np.ndarray  # each feature's column
 
     @classmethod
     def of(cls, counts: Counts, weighting: Weighting, threads: int) -> Self:
@@ -68,13 +73,19 @@ class WeightedCounts:
                 partial(_sum_by_batch, len(by_batch)), counts.source, spans, by_row, batches, threads=threads
             )
             totals = reduce(np.add, (part.multiply(by_batch).sum(axis=0) for part in parts))
+        seen, places = np.flatnonzero(totals), np.zeros(len(totals), np.int64)
+        columns = pd.factorize(_fingerprints(counts, weighting)[seen])[0]
+        totals = np.bincount(columns, totals[seen])
         order = np.argsort(-totals, kind="stable")
-        kept = order[: np.count_nonzero(totals)]
-        return cls(counts, weighting, totals[kept], kept, np.argsort(order))
+        places[seen] = np.argsort(order)[columns]
+        return cls(counts, weighting, totals[order], seen, places)
 
-    @property
+    def by_column(self, by_feature: np.ndarray) -> np.ndarray:
+        return np.bincount(self.places[self.seen], by_feature[self.seen])
+
+    @cached_property
     def pooled(self) -> np.ndarray:
-        return self.weighting.feature_weights[self.order]
+        return self.by_column(self.weighting.feature_weights)
 
     def held(self, matrix: sparse.csr_array, rows: np.ndarray) -> HeldTable:
         """A table of a matrix that holds counts of the samples at these positions."""
@@ -84,7 +95,7 @@ class WeightedCounts:
     def streamed(self, keep: bool) -> Table:
         """A table of every sample, of which only as much is packed in advance as memory allows."""
         counts, size = self.counts, int(self.counts.nonzeros.sum())
-        spans = cut_rows(counts.nonzeros, max(LARGE_BLOCK, 30 * len(self.order), size // MOST_BLOCKS))
+        spans = cut_rows(counts.nonzeros, max(LARGE_BLOCK, 30 * len(self.totals), size // MOST_BLOCKS))
         room = (
             KEPT_SHARE * (counts.matrix.data.nbytes + counts.matrix.indices.nbytes) if counts.in_memory else KEPT_BYTES
         )
@@ -94,6 +105,14 @@ class WeightedCounts:
 
     def _read(self, span: slice) -> Packed:
         return pack(self.counts.rows(span), self.places, self.weighting.weights(span))
+
+
+def _fingerprints(counts: Counts, weighting: Weighting) -> np.ndarray:
+    """Numbers that are equal for features with the same counts and weights. Large data have too few to look for."""
+    if _pilot_rows(counts.shape[0], counts.nonzeros.mean()) < counts.shape[0]:
+        return np.arange(counts.shape[1])
+    rng, by_batch = np.random.default_rng(0), weighting.weights().by_batch
+    return (rng.random(counts.shape[0]) @ counts.matrix) * (rng.random((len(by_batch), 1)) * by_batch).sum(axis=0)
 
 
 def _sum_by_batch(

@@ -4,6 +4,7 @@ import logging
 
 import numpy as np
 
+from .._parallel import serial_blas
 from ..counts import Counts
 from ..model import Correction, capped_weights
 from .backends.local import LocalBackend
@@ -23,6 +24,11 @@ def weigh(counts: Counts, options: FitOptions, threads: int = 1) -> Weighting:
     by_sample = capped_weights(counts.depths, options.depth_cap)
     if not options.balance and not options.correct:
         return Weighting(by_sample, np.ones(counts.shape[1]))
+    with serial_blas():  # whose rounding would otherwise depend on its number of threads
+        return _weigh_features(counts, by_sample, options, threads)
+
+
+def _weigh_features(counts: Counts, by_sample: np.ndarray, options: FitOptions, threads: int) -> Weighting:
     rng = np.random.default_rng([options.rng, 0])
     rows, pilot = pilot_sample(counts, rng)
     capped = by_sample / by_sample.max()  # no count may stand for more than one count of evidence

@@ -59,21 +59,26 @@ class Withheld:
         rng: np.random.Generator,
     ) -> Self:
         """eta acts on each feature by itself, so a sample of the features is enough for it. alpha needs them all."""
-        sizes = np.bincount(matrix.indices, minlength=matrix.shape[1])[weighted.order]
-        weights = np.ones(len(sizes)) if "alpha" in names else _sample_features(sizes, len(rows))
-        kept = weighted.order[weights > 0]
+        if "alpha" in names:
+            kept, weights, columns = weighted.seen, np.ones(len(weighted.seen)), weighted.places[weighted.seen]
+        else:
+            order = weighted.seen[np.argsort(-weighted.counts.totals[weighted.seen], kind="stable")]
+            weights = _sample_features(np.bincount(matrix.indices, minlength=matrix.shape[1])[order], len(rows))
+            kept, weights, columns = order[weights > 0], weights[weights > 0], np.arange(np.count_nonzero(weights))
         training, weighting = matrix[:, kept].astype(np.float64), weighted.weighting.select(rows, kept)
-        weighting = replace(weighting, feature_weights=weighting.feature_weights * weights[weights > 0])
+        weighting = replace(weighting, feature_weights=weighting.feature_weights * weights)
         test = training.copy()
         test.data = rng.binomial(training.data.astype(np.int64), WITHHELD_SHARE).astype(np.float64)
         if (test.data < training.data).any():  # a table of a few counts can lose them all
             training.data -= test.data
-        packed = pack(training, None, weighting.weights())
-        table = hold_packed(packed, weighting.feature_weights, weighting.sample_weights, weighting.background)
+        packed, pooled = pack(training, columns, weighting.weights()), np.bincount(columns, weighting.feature_weights)
         # A feature with no counts has no weight in a model, so it cannot be scored.
-        test.data *= table.totals[test.indices] > 0
+        test.data *= training.sum(axis=0)[test.indices] > 0
         test.eliminate_zeros()
-        return cls(table, weighting.apply(test))
+        test = sparse.csr_array(
+            (weighting.apply(test).data, columns[test.indices], test.indptr), (len(rows), len(pooled))
+        )
+        return cls(hold_packed(packed, pooled, weighting.sample_weights, weighting.background), test)
 
 
 def _sample_features(sizes: np.ndarray, n_samples: int) -> np.ndarray:
