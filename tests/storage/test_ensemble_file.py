@@ -145,6 +145,17 @@ def test_a_file_of_format_1_opens():
         np.testing.assert_allclose(table, written, rtol=1e-7)
 
 
+# Nor format_2, which has a depth cap, feature weights and batch factors.
+def test_a_folder_of_format_2_opens():
+    folder = FORMAT_1.with_name("format_2")
+    model = tb.load(folder)[2]
+    assert (model.record.depth_cap, model.record.balance, model.corrected) == (10_000, True, ["kit"])
+    assert model.record.depths.tolist() == [800, 1500, 20_000] * 8 and model.batches.tolist() == ["a", "b"] * 12
+    for name, table in ("memberships", model.memberships), ("batch_effects", model.batch_effects):
+        np.testing.assert_allclose(table, pd.read_csv(folder / f"models/k2_{name}.tsv", sep="\t", index_col=0), 1e-7)
+    assert tb.Analysis.open(folder).k == 2
+
+
 def test_a_folder_of_format_1_opens_and_can_be_written_again(tmp_path):
     analysis = tb.Analysis.open(FORMAT_1)
     assert (analysis.k, analysis.choice.k, analysis.names) == (2, 2, {"k2_t1": "first"})

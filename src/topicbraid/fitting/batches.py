@@ -23,7 +23,7 @@ def with_batches(counts: Counts, correct: BatchColumns) -> tuple[Counts, tuple[s
         values = sample_column(samples, column, "correct")
         if isinstance(values, pd.DataFrame):
             raise InputError(f"correct: the sample metadata has several columns named {column!r}. Rename one.")
-        name = str(values.name) if isinstance(column, str) or column.name is not None else "batch"
+        name = "batch" if isinstance(column, pd.Series) and column.name is None else str(values.name)
         while name in samples and not samples[name].equals(values):
             name += "_corrected"
         samples = samples if name in samples else samples.assign(**{name: values})
