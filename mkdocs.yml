@@ -24,6 +24,7 @@ nav:
       - Other tools: other-tools.md
   - Methods:
       - Fitting: fitting.md
+      - batches.md
       - alignment.md
       - choosing-k.md
       - Diagnostics: diagnostics.md

@@ -93,7 +93,7 @@ def test_microbiome_tutorial(shell, capsys):
 @pytest.mark.filterwarnings("ignore::anndata.OldFormatWarning")
 def test_single_cell_tutorial(shell):
     found = follow(DOCS / "tutorials" / "single-cell.md", shell)
-    assert len(found["names"]) == 5
+    assert len(found["names"]) == 5 and found["analysis"].choice.k == 5
     assert found["medians"].idxmax().tolist() == ["T", "mono A", "B", "cytotoxic"]
     assert tb.from_anndata(found["anndata"].read_h5ad("pbmc_topics.h5ad")).memberships.shape == (200, 5)
 
