@@ -191,7 +191,7 @@ def choose(halves: HalfFits, ks: list[int]) -> Choice:
         by_split = worst.groupby(worst.index // 2).mean()
         curves = pd.DataFrame(mean_with_interval(by_split.to_numpy(), RANGE_LEVEL), columns=by_split.columns)
         agreeing = [k for k in tried if curves[k].max() >= threshold]
-        voted = np.rint(mean_with_interval(halves.votes(worst), RANGE_LEVEL)).astype(int)
+        voted = _rounded_range(halves.votes(worst))
         # Where one K stands out, the few halves that miss it vote far lower, and must not pull the answer down.
         lowest, estimate, highest = np.maximum(voted, halves.largest_passing(curves)).tolist()
     by_split[1] = 1.0
@@ -203,6 +203,13 @@ def choose(halves: HalfFits, ks: list[int]) -> Choice:
     at_limit = bool(tried) and estimate >= tried[-1] and tried[-1] < halves.largest_k
     choice = Choice(k, table.reset_index(), [], threshold, (min(alike), max(alike)), at_limit, halves.tested_in)
     return replace(choice, notes=[*halves.describe(len(splits)), *_caveats(choice, halves, tried, estimate)])
+
+
+def _rounded_range(votes: np.ndarray) -> np.ndarray:
+    """The mean vote between its bounds. Splits that differ by a whole K do not separate it from its neighbours."""
+    low, mean, _ = mean_with_interval(votes, RANGE_LEVEL)
+    margin = max(mean - low, min(1, votes.std()))
+    return np.rint([mean - margin, mean, mean + margin]).astype(int)
 
 
 def _caveats(choice: Choice, halves: HalfFits, tried: list[int], estimate: int) -> list[str]:
