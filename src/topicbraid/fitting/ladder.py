@@ -23,10 +23,11 @@ from .search.starts import FIRST_PASSES, PASSES_BETWEEN_MERGES, Search
 from .weighting import Weighting
 
 FEWEST_FEATURES, MOST_FEATURES, KEPT_SIGNAL = 300, 1000, 0.98
-LOWEST_DEPTH = 1000
+LOWEST_DEPTH = 500
 ADDED_NOISE = 0.05  # by rarefying, as a part of the samples' own χ² variation
 FIRST_LADDER, LADDER_LENGTH = range(2, 17), 8
-PASSES_PER_STEP = 8
+PASSES_PER_STEP, PASSES_PER_EASY_STEP = 8, 4
+EASY_INERTIA = 6  # EM converges faster where topics overlap less
 PASSES_ON_ALL_FEATURES = 6
 
 
@@ -51,6 +52,7 @@ class PooledCounts:
 
     matrix: sparse.csr_array
     pooling: sparse.csr_array  # features × columns, as ones and zeros
+    inertia: float  # χ² per count between the samples, beyond counting noise
     weighting: Weighting
     options: FitOptions
 
@@ -67,7 +69,7 @@ class PooledCounts:
         pooling = sparse.csr_array((np.ones(len(seen)), (seen[order], columns)), (counts.shape[1], n_kept + 1))
         matrix, inertia = weighted @ pooling, (totals * variation)[order[:n_kept]].sum() / totals.sum()
         _rarefy(matrix, counts.depths, inertia, rng)
-        return cls(matrix, pooling, weighting, options)
+        return cls(matrix, pooling, inertia, weighting, options)
 
     def pool(self, topics: np.ndarray) -> np.ndarray:
         """A model's topics, weighted and pooled as these counts are."""
@@ -92,8 +94,9 @@ class PooledCounts:
         spare = min(ks[-1], LADDER_LENGTH)
         state = search.climb(table, seed(table, ks[-1] + spare, rng), FIRST_PASSES)
         state = search.climb(table, merge_down(state, ks[-1] + spare // 2), PASSES_BETWEEN_MERGES)
+        passes = PASSES_PER_EASY_STEP if self.inertia > EASY_INERTIA else PASSES_PER_STEP
         for k in reversed(ks):
-            state = search.climb(table, merge_down(state, k), PASSES_PER_STEP)
+            state = search.climb(table, merge_down(state, k), passes)
             yield state
 
 
