@@ -67,7 +67,7 @@ class Choice:
     def headline(self) -> str:
         """The answer in one sentence."""
         where, (low, high) = self.tested_in or "both halves of the samples", self.k_range
-        if not (self.agreement.index > 1).any():
+        if not (self.table.filter(["k", "agreement"]).dropna()["k"] > 1).any():
             return "No K above 1 was tested, so nothing is known about the number of topics."
         answer = f"K={self.k} is suggested"
         if low < high:
