@@ -4,6 +4,7 @@ The earlier release is checked out of git into FOLDER. The job "million" needs L
 """
 
 import argparse
+import compileall
 import os
 import shutil
 import statistics
@@ -79,7 +80,8 @@ if __name__ == "__main__":
         subprocess.run(["git", "clone", "--quiet", "--no-checkout", ROOT, earlier], check=True)
         subprocess.run(["git", "-C", earlier, "checkout", "--quiet", options.commit], check=True)
     sources = earlier / "src", ROOT / "src"
-    for source in sources:  # compile the kernels for each width
+    for source in sources:  # compile the modules, as pip would, and the kernels for each width
+        compileall.compile_dir(source, quiet=1)
         measure(source, run(small_file(options.folder), options.folder, "-k", "2,4,10,18,24"), options.folder)
         measure(source, ("-c", "import topicbraid as tb; tb.fit(tb.simulate.lda(), 40)"), options.folder)
     show("Beside the earlier release", [compare(name, sources, options.folder) for name in options.jobs])

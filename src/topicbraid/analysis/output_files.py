@@ -51,6 +51,10 @@ def write_views(folder: Path, results: Results, with_models: bool = False) -> No
     with stage("Writing the tables"):
         for stem, table in results.output_tables().items():
             write_pieces(folder / f"{stem}.tsv", table_pieces(table))
+    with stage("Preparing the report"):
+        from ..report import prepare_report
+
+        render = prepare_report(results)
     with stage("Drawing the figures"):
         (folder / "figures").mkdir()
         drawings = {}
@@ -59,9 +63,7 @@ def write_views(folder: Path, results: Results, with_models: bool = False) -> No
             if name.endswith(".svg"):
                 drawings[name.removesuffix(".svg")] = contents.decode()
     with stage("Writing the report"):
-        from ..report import render_report
-
-        (folder / REPORT_FILE).write_text(render_report(results, drawings), "utf-8")
+        (folder / REPORT_FILE).write_text(render(drawings), "utf-8")
 
 
 def _stems(models: list[Any]) -> list[str]:

@@ -1,5 +1,7 @@
 """The command line: parse the arguments, call the library, print."""
 
+import atexit
+import gc
 import os
 import sys
 from typing import Literal
@@ -36,6 +38,10 @@ def completion(shell: Literal["bash", "zsh", "fish"], /) -> None:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if arguments is None:  # this process is the command's own
+        # Imports make a million lasting objects, which the collector would scan again and again, and once more at exit.
+        gc.set_threshold(200_000, 50, 50)
+        atexit.register(gc.freeze)
     try:
         app(arguments, exit_on_error=False)
     except CycloptsError:  # already printed

@@ -1,5 +1,5 @@
 """Tables and figures in, one HTML file out."""
 
-from .rendering import render_report
+from .rendering import prepare_report, render_report
 
-__all__ = ["render_report"]
+__all__ = ["prepare_report", "render_report"]

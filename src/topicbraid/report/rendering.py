@@ -2,7 +2,8 @@
 
 import base64
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from importlib.resources import files
 from inspect import getmembers, isfunction
 from operator import contains
@@ -56,12 +57,19 @@ def render_report(results: Results, figures: Mapping[str, str]) -> str:
     -------
     str
     """
+    return prepare_report(results)(figures)
+
+
+def prepare_report(results: Results) -> Callable[[Mapping[str, str]], str]:
+    """Do the work that needs no figures, while another process draws them. The function returned takes the figures."""
+    templates = {name: _environment.get_template(name) for name in _environment.list_templates(["html"])}
     stylesheet, script = (
         files(__package__).joinpath("page", f"report.{kind}").read_text("utf-8") for kind in ("css", "js")
     )
     cards, replication = topic_cards(results), results.tables.get("replication")
     colours = path_colours(results.alignment)
-    return _environment.get_template("report.html").render(
+    render = partial(
+        templates["report.html"].render,
         **{name: getattr(results, name) for name in ("about", "settings", "choice", "tables", "models")},
         **{name: without_sample_ids(getattr(results, name), results) for name in ("notes", "warnings", "cautions")},
         results=results,
@@ -75,7 +83,6 @@ def render_report(results: Results, figures: Mapping[str, str]) -> str:
         sankeys={method: sankey(each, colours, replication) for method, each in results.alignments.items()},
         course=time_strips(results),
         index=search_index(results, cards),
-        figures=inline_figures(figures),
         downloads=downloads(results),
         explanations=EXPLANATIONS,
         captions=CAPTIONS,
@@ -90,3 +97,4 @@ def render_report(results: Results, figures: Mapping[str, str]) -> str:
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
+    return lambda figures: render(figures=inline_figures(figures))
