@@ -56,6 +56,12 @@ def positions(wanted: pd.Index, available: pd.Index, kind: str, *, wanted_by: st
     return found
 
 
+def column_key(name: object) -> str:
+    """A column's name without case, spaces or punctuation, for matching it to a known name."""
+    lower = str(name).lower()
+    return lower if lower.isalnum() else re.sub(r"[\W_]", "", lower)
+
+
 def sample_column(samples: pd.DataFrame, column: str | pd.Series, option: str) -> pd.Series:
     """One value for each row of ``samples``, from a column's name or a Series indexed by sample."""
     if isinstance(column, pd.Series):

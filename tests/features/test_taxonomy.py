@@ -2,7 +2,8 @@ import pandas as pd
 import pytest
 
 import topicbraid as tb
-from topicbraid.features.taxonomy import feature_labels, rank_columns, symbols, taxon_at
+from topicbraid.features.display_names import feature_labels, symbols
+from topicbraid.features.taxonomy import rank_columns, taxon_at
 
 LINEAGES = [
     ["Bacteria", "Bacillota", "Bacilli", "Lactobacillales", "Lactobacillaceae", "Lactobacillus", "iners"],

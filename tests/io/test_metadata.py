@@ -6,7 +6,7 @@ import pytest
 
 import topicbraid as tb
 from topicbraid.counts.record import file_key
-from topicbraid.features.taxonomy import feature_labels
+from topicbraid.features.display_names import feature_labels
 
 DATES = pd.to_datetime(["2024-01-31", "2024-02-01", "2023-12-05"]).tolist()
 

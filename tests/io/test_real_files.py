@@ -8,7 +8,8 @@ import pandas as pd
 import pytest
 
 import topicbraid as tb
-from topicbraid.features.taxonomy import feature_labels, rank_columns, symbols
+from topicbraid.features.display_names import feature_labels, symbols
+from topicbraid.features.taxonomy import rank_columns
 
 MANIFEST = Path(__file__).resolve().parents[3] / "shared" / "formats" / "MANIFEST.tsv"
 ROWS = list(csv.DictReader(MANIFEST.read_text().splitlines(), delimiter="\t")) if MANIFEST.exists() else []

@@ -91,9 +91,9 @@ def _by_k(alignment: Alignment, choice: Choice | None, counts: Counts, threads: 
     """The evidence on each K, side by side."""
     table = alignment.by_model().assign(method=alignment.method)
     models = alignment.models.values()
-    table["train_log_likelihood"] = list(
-        map_threads(lambda model: log_likelihood(model, counts, new=False), models, threads)
-    )
+    each = max(1, threads // len(models))
+    scores = map_threads(lambda model: log_likelihood(model, counts, new=False, threads=each), models, threads)
+    table["train_log_likelihood"] = list(scores)
     if choice is not None:
         table = table.merge(choice.table, on="k", how="left").assign(suggested=table["k"] == choice.k)
         table.loc[table["k"] == 1, table.columns.str.startswith("agreement")] = 1.0  # by definition

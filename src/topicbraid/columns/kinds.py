@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from ..features.taxonomy import column_key
+from ..labels import column_key
 
 MOST_CODES = 12
 SUBJECT_NAMES = ("subject", "hostsubject", "patient", "donor", "participant", "individual")

@@ -9,7 +9,7 @@ import pandas as pd
 
 from .._errors import InputError, examples
 from ..counts.record import Record
-from ..features.taxonomy import column_key
+from ..labels import column_key
 from .numbers import MISSING, parse_numbers
 
 # Fewer spellings count as missing among words than among numbers: "none", "unknown" and "Na" may be groups.

@@ -8,8 +8,8 @@ from scipy import sparse
 
 from .._errors import InputError, examples
 from ..counts import CountsLike
+from ..features.display_names import feature_labels, symbols
 from ..features.matching import set_matrix
-from ..features.taxonomy import feature_labels, symbols
 from ..io.gene_sets import GeneSets, read_gene_sets
 from ..limits import check_whole
 from ..model import TopicModel, check_model

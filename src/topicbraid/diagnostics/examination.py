@@ -9,7 +9,7 @@ import pandas as pd
 
 from .._parallel import stop_if_cancelled
 from ..counts import CountsLike
-from ..features.taxonomy import feature_labels
+from ..features.display_names import feature_labels
 from ..model import Ensemble, TopicModel
 from ._arguments import matched
 from .default_checks import run_checks

@@ -8,7 +8,7 @@ import pandas as pd
 from .._errors import InputError, examples, warn
 from .._parallel import serial_blas
 from ..counts import CountsLike
-from ..features.taxonomy import feature_labels
+from ..features.display_names import feature_labels
 from ..labels import sample_column
 from ..limits import check_whole
 from ..model import TopicModel, check_model

@@ -5,7 +5,8 @@ import pandas as pd
 
 from .._errors import InputError
 from ..counts import Counts, CountsLike
-from ..features.taxonomy import feature_labels, taxon_at
+from ..features.display_names import feature_labels
+from ..features.taxonomy import taxon_at
 from ..limits import check_whole
 from ..model import TopicModel, check_model
 from ._arguments import indicator, matched

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from ..counts import Counts, CountsLike
-from ..features.taxonomy import feature_labels, known_taxa, symbols
+from ..features.display_names import feature_labels, symbols
+from ..features.taxonomy import known_taxa
 from ..features.technical import technical_sets
 from ..model import TopicModel, check_model
 from ._arguments import matched

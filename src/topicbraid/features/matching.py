@@ -15,9 +15,10 @@ import pandas as pd
 from scipy import sparse
 
 from .._errors import InputError, examples
-from ..labels import made_unique
+from ..labels import column_key, made_unique
+from .display_names import symbols
 from .lineages import bare
-from .taxonomy import column_key, symbols, taxon_names
+from .taxonomy import taxon_names
 
 _ID_COLUMNS = ("ensembl", "geneid", "featureid")
 

@@ -1,4 +1,4 @@
-"""Names for features: gene symbols, taxonomic ranks and short display labels."""
+"""Each feature's taxon at each rank, from columns of ranks or from whole lineages."""
 
 import re
 from collections.abc import Sequence
@@ -6,19 +6,12 @@ from collections.abc import Sequence
 import pandas as pd
 
 from .._errors import InputError, examples
-from .lineages import RANKS as RANKS
-from .lineages import UNRANKED, USUAL_RANKS, bare, prefixed_rank, rank_order, ranks_by_position
-from .lineages import split_lineages as split_lineages
+from ..labels import column_key
+from .lineages import RANKS, UNRANKED, USUAL_RANKS, bare, prefixed_rank, rank_order, ranks_by_position, split_lineages
 
 LINEAGE_COLUMNS = ("taxonomy", "taxon", "tax", "lineage", "consensuslineage", "classification", "cladename")
-SYMBOL_COLUMNS = (
-    *("symbol", "symbols", "genesymbol", "genesymbols", "hgncsymbol", "mgisymbol"),
-    *("genename", "genenames", "externalgenename", "geneshortname", "featurename"),
-)
-LONGEST_LABEL = 48
 
 _BY_NAME = {rank.lower(): rank for rank in RANKS} | {"superkingdom": "Domain"}
-_PUNCTUATION = re.compile(r"[\W_]")
 _NUMBERED = re.compile(r"(?:rank|taxon|taxonomy|ta|level)(\d+)")
 # Placeholders: SILVA's and RDP's words, UNITE's "Fungi_gen_Incertae_sedis" and "Fungi_sp", PR2's "Dinophyceae_XX".
 _UNKNOWN = re.compile(
@@ -28,30 +21,9 @@ _UNKNOWN = re.compile(
 )
 
 
-def column_key(name: object) -> str:
-    """A column's name without case, spaces or punctuation, for matching it to a known name."""
-    lower = str(name).lower()
-    return lower if lower.isalnum() else _PUNCTUATION.sub("", lower)
-
-
-def symbols(features: pd.DataFrame) -> pd.Series:
-    """Each feature's gene symbol, or its ID where it has none."""
-    given = _given_symbols(features)
-    return given.where(given.notna(), _ids(features)).rename("symbol")
-
-
 def rank_columns(features: pd.DataFrame) -> list[str]:
     """The columns that hold one taxonomic rank each, from the highest rank down."""
     return list(_ranks(features))
-
-
-def feature_labels(features: pd.DataFrame) -> pd.Series:
-    """A short label for each feature: its gene symbol, else its lowest known taxon, else its ID. Labels may repeat."""
-    labels = _given_symbols(features)
-    for names in reversed(known_taxa(features).values()):
-        labels = labels.where(labels.notna(), names)
-    labels = labels.where(labels.notna(), _ids(features))
-    return labels.map(_shorten).rename("label")
 
 
 def taxon_at(features: pd.DataFrame, rank: str) -> pd.Series:
@@ -108,7 +80,7 @@ def lineages(features: pd.DataFrame) -> pd.Series | None:
         if column_key(name) in LINEAGE_COLUMNS:
             return features[name]
     some = features.index[:200]
-    return _ids(features) if 2 * sum(is_lineage(str(label)) for label in some) > len(some) else None
+    return feature_ids(features) if 2 * sum(is_lineage(str(label)) for label in some) > len(some) else None
 
 
 def is_lineage(label: str) -> bool:
@@ -155,20 +127,5 @@ def _binomial(genus: object, species: object) -> object:
     return species.replace("_", " ")
 
 
-def _ids(features: pd.DataFrame) -> pd.Series:
+def feature_ids(features: pd.DataFrame) -> pd.Series:
     return pd.Series(features.index.map(str), index=features.index, dtype=object)
-
-
-def _given_symbols(features: pd.DataFrame) -> pd.Series:
-    columns = {column_key(name): name for name in features.columns}
-    for key in SYMBOL_COLUMNS:
-        if key in columns:
-            given = features[columns[key]].astype(object).map(str, na_action="ignore").astype(object)
-            return given.where(given != "")
-    return pd.Series(None, index=features.index, dtype=object)
-
-
-def _shorten(label: str) -> str:
-    if len(label) > 24 and re.fullmatch("[ACGTUN]+", label, re.IGNORECASE):
-        return f"{label[:10]}…{label[-10:]}"
-    return label if len(label) <= LONGEST_LABEL else label[: LONGEST_LABEL - 1] + "…"

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from .taxonomy import symbols
+from .display_names import symbols
 
 _IMMEDIATE_EARLY = "FOSB?|JUN[BD]?|EGR1|ATF3|IER[23]|ZFP36|DUSP1|NR4A1|SOCS3|BTG2|PPP1R15A|CYR61|CCN1"
 _HEAT_SHOCK = "HSPA1[AB]|HSPA[68]|HSP90A[AB]1|HSP[BDEH]1|DNAJA1|DNAJB[14]|BAG3"

@@ -12,8 +12,8 @@ import pandas as pd
 
 from .._errors import InputError, examples
 from ..counts.record import Record
+from ..features.display_names import symbols
 from ..features.matching import expand_pattern, member_names, set_matrix
-from ..features.taxonomy import symbols
 from ..features.technical import technical_sets
 from ..io.text import read_text
 from .conditions import listed

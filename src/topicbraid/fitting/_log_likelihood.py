@@ -2,8 +2,10 @@
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from .._errors import InputError
+from .._parallel import map_threads
 from ..counts import Counts, CountsLike
 from ..labels import positions
 from ..model import TopicModel, check_model
@@ -14,7 +16,12 @@ CLEARLY_WORSE = 0.05  # nats a count
 
 
 def log_likelihood(
-    model: TopicModel, counts: CountsLike, *, new: bool | None = None, layer: str | None = None
+    model: TopicModel,
+    counts: CountsLike,
+    *,
+    new: bool | None = None,
+    layer: str | None = None,
+    threads: int | None = None,
 ) -> float:
     """The mean log-probability per count, in nats, batch factors included.
 
@@ -31,13 +38,15 @@ def log_likelihood(
         as in the model.
     layer : str, optional
         AnnData layer to read. By default, the one that the model was fitted to.
+    threads : int, optional
+        By default, every core.
     """
     check_model(model)
     model.require_topics("the likelihood")
     found = model.validate(counts, layer)
     if new or (new is None and not _are_own(model, found.samples.index)):
         return _of_new_samples(model, found)
-    score, gain = _of_own_samples(model, found)
+    score, gain = _of_own_samples(model, found, threads)
     if new is None and gain < -CLEARLY_WORSE and _are_row_numbers(found.samples.index):
         raise InputError(
             "These counts have no labels, and their rows do not look like the model's samples. Pass new=True for "
@@ -58,7 +67,7 @@ def _are_row_numbers(labels: pd.Index) -> bool:
     return labels[0] == "0" and labels.equals(pd.RangeIndex(len(labels)).map(str))
 
 
-def _of_own_samples(model: TopicModel, counts: Counts) -> tuple[float, float]:
+def _of_own_samples(model: TopicModel, counts: Counts, threads: int | None) -> tuple[float, float]:
     """The score under each sample's memberships, and its gain over the mean of them on the possible counts."""
     rows = model.memberships.index.get_indexer(counts.samples.index)
     columns = positions(
@@ -68,14 +77,15 @@ def _of_own_samples(model: TopicModel, counts: Counts) -> tuple[float, float]:
         raise InputError("None of these samples is in the model. Pass new=True to place them first.")
     counts, rows = counts.select(rows >= 0, columns), rows[rows >= 0]
     overall = model.shares.to_numpy() @ model.require_topics("the likelihood").to_numpy()
-    score, impossible = 0.0, False
-    for span, chunk in counts.chunks():
-        p = model_probabilities(model, chunk, rows[span])
-        score += chunk.data @ np.log(p, out=np.zeros(len(p)), where=p > 0)
-        impossible = impossible or not p.all()
-    score /= counts.depths.sum()
+
+    def score_rows(chunk: tuple[slice, sparse.csr_array]) -> tuple[float, bool]:
+        p = model_probabilities(model, chunk[1], rows[chunk[0]])
+        return (chunk[1].data * np.log(p, out=np.zeros(len(p)), where=p > 0)).sum(), not p.all()
+
+    scores, impossible = zip(*map_threads(score_rows, counts.chunks(), threads), strict=True)
+    score = sum(scores) / counts.depths.sum()
     gain = score - counts.frequencies[overall > 0] @ np.log(overall[overall > 0])
-    return -np.inf if impossible else float(score), float(gain)
+    return -np.inf if any(impossible) else float(score), float(gain)
 
 
 def _of_new_samples(model: TopicModel, counts: Counts) -> float:

@@ -12,7 +12,8 @@ from scipy import sparse
 
 from .._errors import InputError, examples
 from ..counts.record import Record, plural
-from ..features.taxonomy import column_key, lineages
+from ..features.taxonomy import lineages
+from ..labels import column_key
 from .known_names import HTSEQ, TAXON_PREFIX, are_barcodes
 from .metadata import SOURCE
 from .parsed import Parsed, Request

@@ -6,7 +6,8 @@ import pandas as pd
 from .._errors import examples
 from ..counts.record import plural
 from ..counts.study import Study
-from ..features.taxonomy import feature_labels, rank_columns
+from ..features.display_names import feature_labels
+from ..features.taxonomy import rank_columns
 
 
 def describe(study: Study) -> list[str]:

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from ..features.taxonomy import column_key, is_lineage
+from ..features.taxonomy import is_lineage
+from ..labels import column_key
 
 _SAMPLE_ID = re.compile(
     r"x?(?:sample|cell|specimen|library|run|spot|document|doc)(?:s|id|ids|name|names|barcode|accession|index)?|barcodes?"

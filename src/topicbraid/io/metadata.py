@@ -11,8 +11,10 @@ from .._errors import InputError, examples
 from ..columns.declared import Declared
 from ..columns.parsing import as_numbers, packed, typed
 from ..counts.record import Record, plural
-from ..features.taxonomy import RANKS, SYMBOL_COLUMNS, column_key, lineages, rank_columns, split_lineages
-from ..labels import made_unique
+from ..features.display_names import SYMBOL_COLUMNS
+from ..features.lineages import RANKS, split_lineages
+from ..features.taxonomy import lineages, rank_columns
+from ..labels import column_key, made_unique
 from .files import PathLike, existing, kind_of
 from .known_names import is_row_counter, names_features, names_ids
 from .table.sheet import read_table

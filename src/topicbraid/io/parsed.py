@@ -9,7 +9,7 @@ import pandas as pd
 
 from .._errors import InputError, examples
 from ..counts.record import Record
-from ..features.taxonomy import symbols
+from ..features.display_names import symbols
 from ..labels import made_unique
 from .metadata import Annotations
 

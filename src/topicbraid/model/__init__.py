@@ -4,8 +4,8 @@ from .conversion import topic_ids
 from .correction import Correction
 from .depth_cap import capped_weights
 from .ensemble import Ensemble
+from .fit_record import FitRecord, Run
 from .mixture import Mixture
-from .record import FitRecord, Run
 from .topic_model import TopicModel, check_model
 
 __all__ = [

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping
 import pandas as pd
 
 from .._errors import InputError
+from .fit_record import Run
 from .notebook import html_summary
-from .record import Run
 from .topic_model import TopicModel
 
 

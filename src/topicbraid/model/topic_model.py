@@ -10,15 +10,15 @@ import pandas as pd
 from .._errors import InputError
 from ..counts import Counts, CountsLike, as_counts
 from ..counts.shallow import is_shallow
-from ..features.taxonomy import feature_labels
+from ..features.display_names import feature_labels
 from ..labels import as_labels, positions
 from ..limits import check_whole
 from .conversion import Tables, as_distributions, as_profiles, normalise, scale_factors, topic_ids, unlabelled
 from .correction import Correction
 from .depth_cap import capped_weights
+from .fit_record import FitRecord
 from .mixture import Mixture, mixtures
 from .notebook import html_summary
-from .record import FitRecord
 
 DEFAULT_PSEUDO_COUNT = 0.1
 

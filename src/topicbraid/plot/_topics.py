@@ -11,7 +11,8 @@ from matplotlib.lines import Line2D
 from .._errors import InputError
 from ..diagnostics.top_features import top_features
 from ..diagnostics.topic_labels import Labeller
-from ..features.taxonomy import feature_labels, rank_columns, taxon_at
+from ..features.display_names import feature_labels
+from ..features.taxonomy import rank_columns, taxon_at
 from ..limits import check_whole
 from ..results import Results
 from . import canvas

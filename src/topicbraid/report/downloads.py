@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from ..results import Results
 from ..storage.tsv import table_text
-from .packing import pack, smallest
+from .compression import pack, smallest
 from .set_aside import set_aside_counts
 
 MOST_CELLS = 250_000  # in all the tables, to keep the file small enough to send

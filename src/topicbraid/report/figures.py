@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from markupsafe import Markup
 
-from .packing import smallest
+from .compression import smallest
 
 MOST_CHARACTERS = 2_500_000  # in all the figures, to keep the file small enough to send
 # The widths, in points, inside the margins of both A4 and US Letter.

@@ -22,10 +22,10 @@ from ..results import Results
 from . import formatting
 from .by_model import by_model
 from .cards import topic_cards
+from .compression import pack
 from .downloads import downloads
 from .explanations import CAPTIONS, CHECK_CAPTIONS, CHECKS, EXPLANATIONS
 from .figures import inline_figures
-from .packing import pack
 from .sankey import sankey
 from .search import search_index
 from .set_aside import set_aside_counts, without_sample_ids

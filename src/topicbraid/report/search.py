@@ -10,12 +10,13 @@ from scipy import sparse
 
 from ..counts.record import plural
 from ..diagnostics.topic_labels import LONGEST_ID
+from ..features.display_names import feature_labels
 from ..features.matching import all_names
-from ..features.taxonomy import feature_labels, taxon_names
+from ..features.taxonomy import taxon_names
 from ..results import Results
 from .cards import Card
+from .compression import pack
 from .formatting import percent
-from .packing import pack
 
 MOST_INDEXED = 300_000  # features × models, to keep the file small enough to send
 

@@ -11,8 +11,8 @@ from .._errors import InputError, examples
 from ..features.matching import feature_places
 from ..labels import as_labels
 from ..model import FitRecord, Run, TopicModel
-from .feature_weights import add_weights, read_weights
 from .fitted_samples import fitted_samples
+from .stored_weights import add_weights, read_weights
 
 _SETTINGS = ("alpha", "eta", "rng", "layer", "estimated", "depth_cap", "balance")
 _OUTCOME = ("restart", "objective", "passes", "converged")

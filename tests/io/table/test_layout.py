@@ -9,7 +9,7 @@ from count_files import assert_same, random_table
 
 import topicbraid as tb
 from topicbraid.counts.study import Study
-from topicbraid.features.taxonomy import feature_labels
+from topicbraid.features.display_names import feature_labels
 from topicbraid.io.inspection import describe
 from topicbraid.storage.tsv import table_text
 

@@ -5,7 +5,7 @@ import pytest
 from count_files import assert_same
 
 import topicbraid as tb
-from topicbraid.features.taxonomy import feature_labels
+from topicbraid.features.display_names import feature_labels
 
 
 def set_aside(adata):

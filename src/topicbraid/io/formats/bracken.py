@@ -2,7 +2,7 @@
 
 import re
 
-from ...features.taxonomy import column_key
+from ...labels import column_key
 from ..parsed import Parsed
 from ..table.counts import tool_counts
 from ..table.layout import Table, find_layout

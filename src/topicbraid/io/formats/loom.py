@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from ...counts import check_shape
-from ...features.taxonomy import column_key
+from ...labels import column_key
 from ..arrays import check_declared, dense_rows, texts
 from ..choosing import choose_layer
 from ..files import Damaged

@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 
 from ..._errors import InputError, examples
 from ...counts import check_shape
-from ...features.taxonomy import column_key
+from ...labels import column_key
 from ..choosing import one_feature_type
 from ..files import Damaged, check_unpacked, open_bytes
 from ..known_names import is_row_counter, names_ids

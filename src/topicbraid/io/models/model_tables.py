@@ -10,7 +10,7 @@ import pandas as pd
 
 from ..._errors import InputError, examples
 from ...columns.numbers import MISSING, is_number, parse_numbers
-from ...features.taxonomy import column_key
+from ...labels import column_key
 from ..known_names import names_ids
 from ..table.sheet import read_table
 

@@ -13,7 +13,7 @@ import numpy as np
 from scipy import sparse
 
 from ..._errors import InputError, examples
-from ...features.taxonomy import column_key
+from ...labels import column_key
 from ..known_names import are_features, is_feature_id, is_remainder, is_sample_id, without_numbering
 from ..metadata import Annotations
 from .layout import Axis, Layout, at_edges

@@ -5,7 +5,7 @@ import pandas as pd
 from scipy import sparse
 
 from ..._errors import InputError, examples
-from ...features.taxonomy import column_key
+from ...labels import column_key
 from ..combine import source_name
 from ..metadata import typed_table
 from ..parsed import Parsed, labelled, numbered

@@ -8,7 +8,9 @@ import numpy as np
 
 from ..._errors import InputError, examples
 from ...columns.numbers import MISSING, is_number
-from ...features.taxonomy import LINEAGE_COLUMNS, SYMBOL_COLUMNS, column_key
+from ...features.display_names import SYMBOL_COLUMNS
+from ...features.taxonomy import LINEAGE_COLUMNS
+from ...labels import column_key
 from ..known_names import (
     are_barcodes,
     are_features,

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from ..._errors import InputError, examples
 from ...counts.record import Record
-from ...features.taxonomy import column_key
+from ...labels import column_key
 from ..known_names import names_ids
 from ..parsed import Request
 from .grid import ABSENT, TEXT, Grid, read_grid

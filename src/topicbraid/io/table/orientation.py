@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from ..._errors import InputError, examples
-from ...features.taxonomy import column_key
+from ...labels import column_key
 from ..known_names import are_barcodes, are_features, names_features, names_samples, seem_samples
 from ..parsed import Request
 
