@@ -14,8 +14,9 @@ import time
 from pathlib import Path
 
 import anndata
+from peers import NotRun, cnmf
 from scale import cells_file
-from studies import SHARED, planted, show
+from studies import SHARED, load, planted, show
 
 import topicbraid as tb
 
@@ -66,7 +67,14 @@ def compare(name, sources, folder):
     turns = [[measure(source, arguments, folder) for source in sources] for _ in range(repeats)]
     before, now = ([statistics.median(values) for values in zip(*own, strict=True)] for own in zip(*turns, strict=True))
     seconds = {"before, s": f"{before[0]:.1f}", "now, s": f"{now[0]:.1f}", "now, CPU s": f"{now[1]:.1f}"}
-    return {"job": name, **seconds, "times as fast": f"{before[0] / now[0]:.2f}", "peak, MB": round(now[2])}
+    row = {"job": name, **seconds, "times as fast": f"{before[0] / now[0]:.2f}", "peak, MB": round(now[2])}
+    if name == "pbmc":
+        try:
+            row["cNMF at K=6, CPU s"] = f"{cnmf(load('pbmc').X, 6, 100)[0]:.1f}"
+        except NotRun as reason:
+            print(f"cNMF was not run: {reason}.")
+    print(row, flush=True)
+    return row
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ MAX_DESIGN_VALUES = 25_000_000  # distinct samples times confounders' terms
 MAX_LEVELS = 1_000  # of a covariate or a confounder, or of the groups in a predictive check
 MAX_ALIGNED_TOPICS = 6_000  # in all the models of one alignment; K=1..100 has 5,050
 MAX_UNPACKED_BYTES = 200 * 2**30  # of a file that is read piece by piece
-MAX_HELD_BYTES = 4 * 2**30  # of a file that is unpacked whole: .qza, .xlsx, .rds, JSON, metadata
+MAX_HELD_BYTES = 4 * 2**30  # of a file that is unpacked whole: .qza, .xlsx, JSON, metadata
 MAX_PACKING_RATIO = 900  # unpacked size over packed size, once past RATIO_FREE_BYTES
 RATIO_FREE_BYTES = 16 * 2**20
 MAX_LINE_LENGTH = 64 * 2**20
