@@ -36,15 +36,14 @@ class Ascent:
         self.now = to_logs(topics)
         self.before, self.weights, self.statistics = (aligned_zeros(*self.now.shape) for _ in range(3))
         self.scale = aligned_zeros(self.now.shape[1])
+        self.sums = tuple(np.zeros((2, len(self.scale))))  # scratch space for step_topics
         self.history: list[float] = []
         self.streak, self.momentum = 0, 0.0
         self.prior = self._step_topics(accept=False)
 
     def _step_topics(self, accept: bool) -> float:
         arrays = self.now, self.before, self.weights, self.statistics
-        return step_topics(
-            *arrays, accept, self.momentum, self.eta, self.k, self.scale, *np.zeros((2, len(self.scale)))
-        )
+        return step_topics(*arrays, accept, self.momentum, self.eta, self.k, self.scale, *self.sums)
 
     def _step(self) -> None:
         objective = (self.rows.step(self.weights, self.scale, self.momentum, self.statistics) + self.prior) / self.total

@@ -213,9 +213,11 @@ def step_topics(
     """Make the weights and scale for the next pass, clear the statistics, and give the topics' log prior in nats.
 
     With ``accept``, the statistics become the next topics, which overwrite ``before``. Without, the weights go back
-    to ``now``. ``eta`` holds each feature's pseudo-count. ``mass`` and ``logs`` are zeros, for each topic's sums.
+    to ``now``. ``eta`` holds each feature's pseudo-count. ``mass`` and ``logs`` are scratch space for the sums.
     """
     n_features, width = weights.shape
+    for c in range(width):
+        mass[c] = logs[c] = 0
     for first in range(0, n_features, 32):
         last = min(first + 32, n_features)
         for c in range(0, width, LANES):
