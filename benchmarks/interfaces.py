@@ -1,6 +1,7 @@
 """Time the command by stage, cold and warm, and each public function and command on tables of awkward shapes."""
 
 import argparse
+import compileall
 import os
 import re
 import subprocess
@@ -52,6 +53,7 @@ def calls(folder, n_samples, n_features, depth, k):
     """Each function's and command's seconds on one table."""
     adata, path = anndata.AnnData(planted(n_samples, n_features, depth=depth, k=k)), folder / "counts.h5ad"
     adata.obs = adata.obs.assign(subject=np.arange(n_samples) % 12, group=np.arange(n_samples) % 2).astype("category")
+    adata.obs["day"] = np.arange(n_samples) // 12 % 5
     adata.write_h5ad(path)
     sets = {f"set {j}": adata.var_names[j::50][:200] for j in range(50)}
     times = {}
@@ -65,13 +67,18 @@ def calls(folder, n_samples, n_features, depth, k):
     call(tb.filter_counts, adata, min_depth=5, most_variable=50)
     model, ensemble = call(tb.fit, adata, k), call(tb.sweep, adata, [k - 2, k - 1, k])
     call(tb.choose_k, adata, ensemble.ks)
+    call(tb.replication, ensemble, adata)
+    call(tb.match, model, ensemble[k - 1])
     call(tb.align, ensemble, method="transport")
     for function in tb.project, tb.log_likelihood, tb.summarize, tb.prevalence, tb.membership_intervals, tb.deviance:
         call(function, model, adata)
+    call(tb.markers, model, adata)
     call(tb.top_features, model, score="distinctive")
     call(tb.stability, ensemble)
     call(tb.enrich, model, sets)
     call(tb.associate, model, "group", subject="subject")
+    call(tb.omnibus, model, "group", subject="subject")
+    call(tb.transitions, model, "subject", "day")
     call(tb.predictive_check, model, adata, tb.checks.set_fraction(sets["set 0"]))
     call(tb.annotate, adata.copy(), model)
     call(tb.save, ensemble, folder / "ensemble.h5")
@@ -96,6 +103,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", default=list(parts), choices=list(parts))
     warnings.simplefilter("ignore")
+    compileall.compile_dir(Path(tb.__file__).parent, quiet=1)  # as pip would
     for name in parser.parse_args().parts:
         with tempfile.TemporaryDirectory() as scratch:
             show(name, parts[name](Path(scratch)))

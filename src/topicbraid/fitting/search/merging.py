@@ -73,7 +73,7 @@ def merge_down(state: State, k: int) -> State:
     work = aligned_zeros(len(given[0]), width), aligned_zeros(len(given[1]), width)
     for copy, counts in zip(work, given, strict=True):
         copy[:, : state.k] = counts
-    sizes = np.array([copy.sum(axis=0, dtype=np.float64) for copy in work])
+    sizes = np.array([np.einsum("ij->j", copy, dtype=np.float64) for copy in work])
     _merge(work, np.zeros((2, width, width)), sizes, alive, k)
     # EM multiplies, so it is slow to revive a value near zero. Lift them all a little.
     kept = (copy.take(np.flatnonzero(alive), axis=1) for copy in work)

@@ -48,13 +48,13 @@ class Search:
 
     def prune(self, table: HeldTable, state: State) -> State:
         """Merge down to K a third at a time, letting the other topics adjust in between, and converge."""
-        # Deep counts have long plateaus, on which a start would stop short, and few non-zeros, so passes are cheap.
+        # Deep counts have long plateaus, on which a merge would be judged too soon, and passes are cheap.
         patience = DEEP_PATIENCE if table.total > DEEP * len(table.packed.values) else 1
         while state.k > self.k:
             state = merge_down(state, self.k + (state.k - self.k) * 2 // 3)
             if state.k > self.k:
                 state = self.climb(table, state, PASSES_BETWEEN_MERGES * patience)
-        return self.climb(table, state, tolerance=SEARCH_TOLERANCE / patience**2)
+        return self.climb(table, state)
 
     def lift(self, pilot: Pilot, state: State) -> State:
         lifted = self.climb(pilot.table, replace(state, topics=pilot.lift(state.topics)), PASSES_AFTER_LIFTING)
