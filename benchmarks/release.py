@@ -73,7 +73,6 @@ def compare(name, sources, folder):
             row["cNMF at K=6, CPU s"] = f"{cnmf(load('pbmc').X, 6, 100)[0]:.1f}"
         except NotRun as reason:
             print(f"cNMF was not run: {reason}.")
-    print(row, flush=True)
     return row
 
 
