@@ -1,3 +1,4 @@
+import errno
 import gc
 import os
 import shutil
@@ -5,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 import anndata
+import h5py
 import numpy as np
 import pytest
 from scipy import sparse
@@ -45,3 +47,15 @@ def test_no_room_for_the_copy_is_a_clear_error(tmp_path, monkeypatch):
     monkeypatch.setattr(shutil, "disk_usage", lambda folder: usage)
     with pytest.raises(tb.InputError, match="TMPDIR"):
         tb.read(write(tmp_path / "counts.h5ad", "csc"), backed=True)
+
+
+def test_counts_stay_on_a_file_system_without_locks(tmp_path, monkeypatch):
+    path, open_file = write(tmp_path / "counts.h5ad", "csr"), h5py.File.__init__
+
+    def without_locks(self, name, *arguments, **options):
+        if isinstance(name, Path) and options.get("locking") is not False:
+            raise OSError(errno.ENOLCK, "unable to lock file")
+        open_file(self, name, *arguments, **options)
+
+    monkeypatch.setattr(h5py.File, "__init__", without_locks)
+    np.testing.assert_array_equal(as_counts(tb.read(path, backed=True)).matrix.toarray(), VALUES)

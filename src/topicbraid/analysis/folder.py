@@ -1,6 +1,5 @@
 """Guard an output folder: one run at a time, and nothing replaced that cannot be made again."""
 
-import errno
 import logging
 import os
 from collections.abc import Iterable, Iterator
@@ -14,13 +13,13 @@ from filelock import FileLock, Timeout
 from .._errors import InputError, examples, warn
 from ..counts.record import file_key
 from ..storage import switching
+from ..storage.atomic import NO_LOCKS
 from ..storage.ensemble_file import as_path
 from .manifest import MANIFEST_FILE, Manifest, file_digest
 
 logger = logging.getLogger(__name__)
 
 WORK_FOLDER = ".topicbraid"
-_NO_LOCKS = errno.ENOSYS, errno.ENOLCK, errno.ENOTSUP, errno.EOPNOTSUPP
 
 
 @dataclass(frozen=True)
@@ -81,7 +80,7 @@ class OutputFolder:
                 f"Another topicbraid run is writing to {self.path}. Wait for it to end, or choose another folder."
             ) from None
         except OSError as error:
-            if error.errno not in _NO_LOCKS:
+            if error.errno not in NO_LOCKS:
                 raise InputError(
                     f"Cannot write to the folder {self.path} ({error.strerror}). Choose another."
                 ) from None

@@ -1,5 +1,6 @@
 """Write a file so that it is either whole or absent, even where the disk fills."""
 
+import errno
 import io
 import os
 import uuid
@@ -9,6 +10,8 @@ from pathlib import Path
 from typing import Any
 
 import h5py
+
+NO_LOCKS = errno.ENOSYS, errno.ENOLCK, errno.ENOTSUP, errno.EOPNOTSUPP  # from flock, on Lustre and some NFS mounts
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from ..._errors import InputError, examples
 from ...counts import check_shape
 from ...counts.record import Record
 from ...limits import STREAM_ABOVE_BYTES
+from ...storage.atomic import NO_LOCKS
 from ..arrays import check_declared, compressed_rows, dense_rows
 from ..choosing import choose_layer, feature_types, one_feature_type, split_request
 from ..files import Damaged
@@ -93,7 +94,7 @@ def _matrix(stored: Any, path: Path, stream: bool) -> Any:
         return scratch_rows(columns, True, path) if stream else columns.to_memory().T
     if stream and path.is_file():
         # A second handle outlives this call. It lacks open_hdf5's guard against hanging, so it must read no text.
-        stored = h5py.File(path, "r")[stored.name]
+        stored = _open_for_streaming(path)[stored.name]
     if not is_group(stored):
         check_declared(stored, path)
         return stored if stream else dense_rows(stored)
@@ -103,3 +104,13 @@ def _matrix(stored: Any, path: Path, stream: bool) -> Any:
     # Every pass would otherwise decompress the values again, or sort them: Cell Ranger lists genes in falling order.
     is_slow = (path.is_file() and stored["data"].compression) or not rows[:100].has_canonical_format
     return scratch_rows(rows, False, path) if is_slow else rows
+
+
+def _open_for_streaming(path: Path) -> h5py.File:
+    """With HDF5's lock where the file system has locks, as it keeps another program from changing the counts."""
+    try:
+        return h5py.File(path, "r")
+    except OSError as error:
+        if error.errno not in NO_LOCKS:
+            raise
+        return h5py.File(path, "r", locking=False)
