@@ -3,6 +3,8 @@
 import re
 import warnings
 from collections.abc import Iterable
+from itertools import takewhile
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -24,6 +26,22 @@ def as_labels(values: Iterable[object], kind: str) -> pd.Index:
         repeated = labels[labels.duplicated()].unique()
         raise InputError(f"There are duplicate {kind} labels: {examples(repeated)}. Give each {kind} its own label.")
     return labels
+
+
+def as_list(values: Any) -> list[Any]:
+    """None, one or several values. A text is one value."""
+    if values is None:
+        return []
+    return list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
+
+
+def are_row_numbers(labels: pd.Index) -> bool:
+    return labels[:1].tolist() == ["0"] and labels.equals(pd.RangeIndex(len(labels)).map(str))
+
+
+def n_shared_words(names: Iterable[list[str]]) -> int:
+    """With how many words all the names start."""
+    return len(list(takewhile(lambda words: len(set(words)) == 1, zip(*names, strict=False))))
 
 
 def made_unique(labels: pd.Index) -> pd.Index:

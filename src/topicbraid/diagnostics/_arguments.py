@@ -8,7 +8,6 @@ from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from .._errors import InputError, examples
 from ..counts import Counts, CountsLike
@@ -57,10 +56,3 @@ def few_levels(values: pd.Series) -> tuple[np.ndarray, list[str]]:
             "are numbers, convert them; if they name who was sampled, pass the column as subject."
         )
     return codes, names
-
-
-def indicator(codes: np.ndarray, n_levels: int, weights: np.ndarray | None = None) -> sparse.csc_array:
-    """The matrix of levels × items that sums the items of each level. A code of -1 is in none."""
-    known = codes >= 0
-    values = np.ones(known.sum()) if weights is None else weights[known]
-    return sparse.csc_array((values, codes[known], np.append(0, known.cumsum())), shape=(n_levels, len(codes)))

@@ -9,11 +9,12 @@ import pandas as pd
 from scipy.special import stdtr, stdtrit
 
 from .._errors import InputError, examples, warn
+from .._level_sums import averaging
 from .._parallel import stop_if_cancelled
 from ..columns.kinds import is_numeric, is_quantity
 from ..labels import level_name
 from ..model import TopicModel, check_model
-from ._arguments import Column, Columns, check_level, few_levels, indicator
+from ._arguments import Column, Columns, check_level, few_levels
 from .comparison import CONFOUNDED, Comparison, Names, as_numbers, combinations, compares_within, read_comparison
 from .multiplicity import q_values
 from .regression import Adjustment, Coefficient, coefficient
@@ -106,9 +107,8 @@ def associations(
     found: list[list[dict[str, Any]]] = [[] for _ in models]
     for rows, facts in parts:
         cells = _cells(models[0], comparison, values, rows)
-        sizes = np.bincount(cells)
-        averaging = indicator(cells, len(sizes), 1 / sizes[cells])
-        means = [averaging @ model.memberships.to_numpy()[rows] for model in models]
+        sizes, into_cells = np.bincount(cells), averaging(cells)
+        means = [into_cells @ model.memberships.to_numpy()[rows] for model in models]
         first = rows[np.unique(cells, return_index=True)[1]]
         for test in _tests(models[0], comparison, contrasts, values[first], first, sizes):
             for model, response, results in zip(models, means, found, strict=True):

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import chdtri, rel_entr
 
-from ._arguments import indicator
+from .._level_sums import indicator
 
 FALSE_ALARMS = 1e-4  # for each topic, shared among the batches
 

@@ -26,7 +26,7 @@ from .prevalence import prevalence_curve, prevalence_table
 from .stacking import stack_by_model
 from .summary import Evidence, few_samples_flag, summary_table
 from .top_features import highest, overall_frequencies
-from .topic_labels import Labeller
+from .topic_labels import Labeller, Leading
 
 N_FEATURES = 15
 N_GENE_SETS = 10
@@ -62,13 +62,14 @@ def examine(
 
     pieces: Pieces = defaultdict(list)
     notes: list[str] = []
+    described: dict[int, Leading] = {}
     large = found.nonzeros.sum() > MOST_NONZEROS
     if large and len(ensemble) > 1:
         notes.append(f"As the data are large, prevalence has intervals only at K={k}.")
     for size, model in ensemble.items():
         stop_if_cancelled()
         errors = membership_errors(model, found, threads, with_deviances=size == k) if size == k or not large else None
-        leading = labeller.describe(model, N_FEATURES)
+        leading = described[size] = labeller.describe(model, N_FEATURES)
         enrichment = None if collection is None else collection.test(model, best=N_GENE_SETS)
         evidence = Evidence(errors, leading, enrichment, effects[size], overall[size])
         parts = {
@@ -97,7 +98,7 @@ def examine(
 
     checks, check_notes = run_checks(ensemble, found, k, screen.sets, study.groupings, study.batches, rng, threads)
     tables = _stacked(pieces) | checks
-    flags = [*screen.apply(chosen)[1], few_samples_flag(labeller.describe(chosen, N_FEATURES))]
+    flags = [*screen.apply(chosen)[1], few_samples_flag(described[k])]
     tables["findings"] = stack_by_model([(k, findings(chosen, flags, tables))])
     if chosen.batch_effects is not None:
         tables["batch_effects"] = _most_shifted(chosen, chosen.batch_effects, found.frequencies)

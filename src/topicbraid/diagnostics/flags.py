@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from .._errors import InputError, examples, warn
+from .._level_sums import indicator
 from ..alignment import NO_MASS, has_no_mass
 from ..counts.shallow import is_shallow
 from ..divergence import jensen_shannon
@@ -16,7 +17,6 @@ from ..features.technical import technical_sets as built_in_sets
 from ..io.gene_sets import GeneSets, read_gene_sets
 from ..labels import levels
 from ..model import TopicModel
-from ._arguments import indicator
 from .batch_differences import compare_batches
 
 SET_ODDS, SET_WEIGHT = 2.0, 0.05

@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 
 from .._errors import InputError, examples, warn
+from .._level_sums import indicator
 from .._parallel import serial_blas
 from ..counts import CountsLike
 from ..features.display_names import feature_labels
 from ..labels import sample_column
 from ..limits import check_whole
 from ..model import TopicModel, check_model
-from ._arguments import Column, check_level, indicator, matched
+from ._arguments import Column, check_level, matched
 from .comparison import MIN_UNITS, usable_samples
 from .fold_changes import FoldChanges, fold_changes
 from .multiplicity import Q_VALUE, q_values

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .._level_sums import averaging, indicator
 from .._parallel import stop_if_cancelled
 from ..limits import check_whole
 from ..model import TopicModel, check_model
-from ._arguments import Column, Columns, few_levels, indicator
+from ._arguments import Column, Columns, few_levels
 from .comparison import (
     CONFOUNDED,
     Comparison,
@@ -157,16 +158,16 @@ def _average(
 ) -> _Units:
     """Average the samples of each unit. ``subjects`` is given for a comparison within them."""
     sizes, first = np.bincount(units), np.unique(units, return_index=True)[1]
-    averaging = indicator(units, len(sizes), 1 / sizes[units])
+    into_units = averaging(units)
 
     def mean(values: np.ndarray) -> np.ndarray:
         if is_constant_within(values, units):
             return values[first]
         if values.dtype.kind == "f":
-            return averaging @ values
-        return (averaging @ indicator(values, values.max() + 1).T).toarray()[:, 1:]
+            return into_units @ values
+        return (into_units @ indicator(values, values.max() + 1).T).toarray()[:, 1:]
 
-    responses, confounders = averaging @ roots, [mean(values) for values in adjusters]
+    responses, confounders = into_units @ roots, [mean(values) for values in adjusters]
     if subjects is None:
         adjustment = Adjustment(confounders, _precisions(roots, responses, units))
         blocks = _blocks(adjustment.intercepts, confounders)

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from .._level_sums import indicator
 from ..checks import Tables
 from ..counts import Counts
 from ..model import TopicModel
 from ..simulate.drawing import draw_counts
-from ._arguments import indicator
 from .posterior import draw_memberships, root_factors
 from .sample_blocks import Block, map_blocks, model_rows
 

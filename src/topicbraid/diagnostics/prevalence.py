@@ -8,12 +8,13 @@ import pandas as pd
 from scipy.special import ndtr, ndtri
 
 from .._errors import InputError
+from .._level_sums import indicator
 from ..counts import CountsLike
 from ..labels import levels, sample_column
 from ..limits import check_threshold
 from ..model import TopicModel, check_model
 from ..simulate.drawing import blocks
-from ._arguments import Column, check_level, indicator, matched
+from ._arguments import Column, check_level, matched
 from .equal_fits import EqualFits
 from .intervals import Errors, membership_errors
 from .posterior import angles

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ._arguments import indicator
+from .._level_sums import indicator
 
 _TINY = 1e-9
 

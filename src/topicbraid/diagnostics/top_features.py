@@ -4,12 +4,13 @@ import numpy as np
 import pandas as pd
 
 from .._errors import InputError
+from .._level_sums import indicator
 from ..counts import Counts, CountsLike
 from ..features.display_names import feature_labels
 from ..features.taxonomy import taxon_at
 from ..limits import check_whole
 from ..model import TopicModel, check_model
-from ._arguments import indicator, matched
+from ._arguments import matched
 from .support import feature_support, is_few
 
 SCORES = ("weight", "distinctive", "elevated", "excess")

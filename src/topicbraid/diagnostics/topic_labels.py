@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..counts import Counts, CountsLike
-from ..features.display_names import feature_labels, symbols
+from ..features.display_names import feature_labels, short_id, symbols
 from ..features.taxonomy import known_taxa
 from ..features.technical import technical_sets
 from ..model import TopicModel, check_model
@@ -23,7 +23,6 @@ MARKER_FOLD = 2  # over the runner-up; an abundant gene that is a little higher 
 FULL_SUPPORT = 0.2  # of the topic's size; a marker that fewer samples hold counts for less
 MAIN_PART = 0.25  # of a topic's weight; only with this much may a technical set, or a few samples' gene, name it
 DEMOTED = 1e-3  # the factor on the score of a feature that should name a topic only if no other can
-LONGEST_ID = 16
 
 
 def topic_labels(model: TopicModel, counts: CountsLike | None = None) -> pd.DataFrame:
@@ -159,7 +158,7 @@ def _told_apart(ranked: list[list[_Candidate]], features: pd.Index, topics: pd.I
         elif leads and max(leads.values()) >= TRACE * first.score:
             labels.append(f"{first.name} + {max(leads, key=leads.__getitem__)}")
         elif all(other[0].feature != first.feature for other in namesakes):
-            labels.append(f"{first.name} ({feature if len(feature) <= LONGEST_ID else f'#{first.feature + 1}'})")
+            labels.append(f"{first.name} ({short_id(feature, first.feature)})")
         else:
             labels.append(f"{first.name} ({topic})")
     return labels

@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 
 from .._errors import InputError
+from .._level_sums import indicator
 from ..columns.times import read_clock
 from ..labels import sample_column
 from ..model import TopicModel, check_model
-from ._arguments import Column, few_levels, indicator
+from ._arguments import Column, few_levels
 from .comparison import combinations, usable_samples
 
 

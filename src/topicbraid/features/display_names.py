@@ -11,7 +11,7 @@ SYMBOL_COLUMNS = (
     *("symbol", "symbols", "genesymbol", "genesymbols", "hgncsymbol", "mgisymbol"),
     *("genename", "genenames", "externalgenename", "geneshortname", "featurename"),
 )
-LONGEST_LABEL = 48
+LONGEST_LABEL, LONGEST_ID = 48, 16
 
 
 def symbols(features: pd.DataFrame) -> pd.Series:
@@ -27,6 +27,11 @@ def feature_labels(features: pd.DataFrame) -> pd.Series:
         labels = labels.where(labels.notna(), names)
     labels = labels.where(labels.notna(), feature_ids(features))
     return labels.map(_shorten).rename("label")
+
+
+def short_id(feature: str, position: int) -> str:
+    """A feature's ID or, if that is long, as a DNA sequence is, its number in the table."""
+    return feature if len(feature) <= LONGEST_ID else f"#{position + 1}"
 
 
 def _given_symbols(features: pd.DataFrame) -> pd.Series:

@@ -15,7 +15,7 @@ import pandas as pd
 from scipy import sparse
 
 from .._errors import InputError, examples
-from ..labels import column_key, made_unique
+from ..labels import are_row_numbers, column_key, made_unique
 from .display_names import symbols
 from .lineages import bare
 from .taxonomy import taxon_names
@@ -26,7 +26,7 @@ _ID_COLUMNS = ("ensembl", "geneid", "featureid")
 def feature_places(ours: pd.DataFrame, theirs: pd.DataFrame) -> np.ndarray:
     """Each of their features' position among ours, or -1, by the two kinds of name under which the most match."""
     own, other = _name_columns(ours), _name_columns(theirs)
-    if len(own) > 1 and len(other) > 1 and _is_row_numbers(own[0]) and _is_row_numbers(other[0]):
+    if len(own) > 1 and len(other) > 1 and are_row_numbers(own[0]) and are_row_numbers(other[0]):
         own, other = own[1:], other[1:]
     if own[0].equals(other[0]):
         return np.arange(len(theirs))
@@ -110,10 +110,6 @@ def _name_columns(features: pd.DataFrame) -> list[pd.Index]:
         if not names.equals(labels):
             columns.append(names)
     return columns
-
-
-def _is_row_numbers(labels: pd.Index) -> bool:
-    return labels.equals(pd.RangeIndex(len(labels)).map(str))
 
 
 def _one_to_one(ours: pd.Index, theirs: pd.Index) -> np.ndarray:

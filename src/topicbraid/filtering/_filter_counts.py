@@ -12,8 +12,9 @@ from .._errors import InputError, warn
 from ..counts import Counts, CountsLike
 from ..counts.record import Record, plural
 from ..counts.study import Study
+from ..labels import as_list
 from ..limits import check_whole
-from .conditions import Where, conditions, listed
+from .conditions import Where, conditions
 from .named_features import FeatureNames, named_features, named_sets
 from .ranks import sum_to_rank
 
@@ -95,7 +96,7 @@ def filter_study(
         samples.drop(~met, f"not {text}")
     if keep_features is not None:
         features.drop(~named_features(whole.features, keep_features, "keep_features", record), "not in keep_features")
-    if listed(drop_features):
+    if as_list(drop_features):
         features.drop(named_features(whole.features, drop_features, "drop_features", record), "named in drop_features")
     for name, members in named_sets(whole.features, drop_sets, record).items():
         features.drop(members, f"in the set {name}")

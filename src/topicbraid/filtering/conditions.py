@@ -8,18 +8,12 @@ import numpy as np
 import pandas as pd
 
 from .._errors import InputError, examples
-from ..labels import sample_column
+from ..labels import as_list, sample_column
 
 Where: TypeAlias = str | Iterable[str] | Mapping[str, Any] | pd.Series
 
-_CONDITION = re.compile(r"\s*(.+?)\s*(==|!=|<=|>=|=|<|>)\s*(.*?)\s*")
+CONDITION = re.compile(r"\s*(.+?)\s*(==|!=|<=|>=|=|<|>)\s*(.*?)\s*")
 _COMPARISONS = {"<": "lt", "<=": "le", ">": "gt", ">=": "ge"}
-
-
-def listed(values: Any) -> list[Any]:
-    if values is None:
-        return []
-    return list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
 
 
 def conditions(samples: pd.DataFrame, where: Where | None) -> list[tuple[str, np.ndarray]]:
@@ -31,13 +25,13 @@ def conditions(samples: pd.DataFrame, where: Where | None) -> list[tuple[str, np
     if isinstance(where, Mapping):
         return [
             (f"{name}={','.join(map(str, wanted))}", _among(sample_column(samples, name, "where"), wanted))
-            for name, wanted in ((name, listed(values)) for name, values in where.items())
+            for name, wanted in ((name, as_list(values)) for name, values in where.items())
         ]
-    return [(text, _meets(samples, text)) for text in listed(where)]
+    return [(text, _meets(samples, text)) for text in as_list(where)]
 
 
 def _meets(samples: pd.DataFrame, condition: object) -> np.ndarray:
-    if not isinstance(condition, str) or not (found := _CONDITION.fullmatch(condition)):
+    if not isinstance(condition, str) or not (found := CONDITION.fullmatch(condition)):
         raise InputError(f"where: {condition!r} is not a condition such as 'site=gut,skin', 'site!=blank' or 'day>=3'.")
     name, sign, value = found.groups()
     column = sample_column(samples, name, "where")

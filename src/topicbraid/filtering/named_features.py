@@ -16,14 +16,14 @@ from ..features.display_names import symbols
 from ..features.matching import expand_pattern, member_names, set_matrix
 from ..features.technical import technical_sets
 from ..io.text import read_text
-from .conditions import listed
+from ..labels import as_list
 
 FeatureNames: TypeAlias = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 
 def named_features(features: pd.DataFrame, given: Any, option: str, record: Record) -> np.ndarray:
     """A mask of the features named. Naming none of them is an error."""
-    items = [given] if isinstance(given, pd.Series) else listed(given)
+    items = [given] if isinstance(given, pd.Series) else as_list(given)
     names = []
     for item in items:
         if isinstance(item, os.PathLike):
@@ -47,7 +47,7 @@ def named_sets(features: pd.DataFrame, sets: Any, record: Record) -> dict[str, n
     """A mask for each of the user's own sets, or of the built-in sets named."""
     if isinstance(sets, Mapping):
         return {name: named_features(features, members, f"the set {name}", record) for name, members in sets.items()}
-    if not (names := [str(name).lower().replace("hemo", "haemo") for name in listed(sets)]):
+    if not (names := [str(name).lower().replace("hemo", "haemo") for name in as_list(sets)]):
         return {}
     known = technical_sets(features)
     for name in names:

@@ -7,7 +7,7 @@ from scipy import sparse
 from .._errors import InputError
 from .._parallel import map_threads
 from ..counts import Counts, CountsLike
-from ..labels import positions
+from ..labels import are_row_numbers, positions
 from ..model import TopicModel, check_model
 from ._project import Projection
 from .inference import mixture_probabilities, model_probabilities
@@ -47,7 +47,7 @@ def log_likelihood(
     if new or (new is None and not _are_own(model, found.samples.index)):
         return _of_new_samples(model, found)
     score, gain = _of_own_samples(model, found, threads)
-    if new is None and gain < -CLEARLY_WORSE and _are_row_numbers(found.samples.index):
+    if new is None and gain < -CLEARLY_WORSE and are_row_numbers(found.samples.index):
         raise InputError(
             "These counts have no labels, and their rows do not look like the model's samples. Pass new=True for "
             "other samples, or new=False for other counts of the same samples in the same order."
@@ -58,13 +58,9 @@ def log_likelihood(
 def _are_own(model: TopicModel, labels: pd.Index) -> bool:
     fitted = model.memberships.index
     known = labels.isin(fitted) | labels.isin(model.dropped_samples)
-    if _are_row_numbers(labels):
+    if are_row_numbers(labels):
         return known.all() and len(labels) == len(fitted) + len(model.dropped_samples)
     return not fitted.empty and (known.all() or fitted.isin(labels).all())
-
-
-def _are_row_numbers(labels: pd.Index) -> bool:
-    return labels[0] == "0" and labels.equals(pd.RangeIndex(len(labels)).map(str))
 
 
 def _of_own_samples(model: TopicModel, counts: Counts, threads: int | None) -> tuple[float, float]:

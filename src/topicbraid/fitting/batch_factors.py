@@ -6,6 +6,8 @@ from typing import Self
 import numpy as np
 from scipy import sparse, special
 
+from .._level_sums import indicator
+
 TINY = 1e-12
 WELL_MEASURED = 20  # counts, divided by the feature's dispersion
 CLEAR_SHIFT = 5  # standard errors
@@ -15,8 +17,8 @@ SCALING_STEPS = 8
 
 
 def members(codes: np.ndarray, n_groups: int) -> sparse.csr_array:
-    """Groups × samples, as ones and zeros."""
-    return sparse.csr_array((np.ones(len(codes)), (codes, np.arange(len(codes)))), (n_groups, len(codes)))
+    """Groups × samples, stored by row so that a product with the counts does not convert them."""
+    return indicator(codes, n_groups).tocsr()
 
 
 @dataclass(frozen=True, eq=False)

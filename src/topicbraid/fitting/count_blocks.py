@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from .._level_sums import indicator
 from ..counts import CHUNK_SIZE, Counts, cut_rows
 from ..counts.row_sources import map_rows, wrap_csr
 from .kernels.packing import Packed, pack
@@ -120,7 +121,7 @@ def _sum_by_batch(
 ) -> sparse.csr_array:
     if n_batches == 1:
         return sparse.csr_array(by_row[None] @ matrix)
-    return sparse.csr_array((by_row, (batches, np.arange(len(by_row)))), (n_batches, len(by_row))) @ matrix
+    return indicator(batches, n_batches, by_row).tocsr() @ matrix
 
 
 def _pilot_rows(n: int, per_row: float) -> int:

@@ -31,7 +31,7 @@ EASY_INERTIA = 6  # EM converges faster where topics overlap less
 PASSES_ON_ALL_FEATURES = 6
 
 
-class RoughFit(NamedTuple):
+class Rung(NamedTuple):
     memberships: np.ndarray  # samples × K, as expected counts
     topics: np.ndarray  # K × the columns of a PooledCounts
 
@@ -80,14 +80,14 @@ class PooledCounts:
         weighted = totals * self.weighting.feature_weights
         return topics / (weighted @ self.pooling) @ self.pooling.T * weighted
 
-    def descend(self, rows: np.ndarray, ks: range, rng: np.random.Generator, restarts: int = 1) -> dict[int, RoughFit]:
+    def descend(self, rows: np.ndarray, ks: range, rng: np.random.Generator, restarts: int = 1) -> dict[int, Rung]:
         """Fit these rows at each K. Of several descents, the best at each K is kept."""
         weighting = self.weighting
         sizes = weighting.feature_weights @ self.pooling
         table = hold_packed(pack(self.matrix[rows]), sizes, weighting.sample_weights[rows], weighting.background)
         descents = [self._states(table, ks, rng) for _ in range(restarts)]
         best = (max(states, key=lambda state: state.objective) for states in zip(*descents, strict=True))
-        return {state.k: RoughFit(state.memberships, normalised(state.topics.T)) for state in best}
+        return {state.k: Rung(state.memberships, normalised(state.topics.T)) for state in best}
 
     def _states(self, table: HeldTable, ks: range, rng: np.random.Generator) -> Iterator[State]:
         search = Search(ks[-1], self.options, Priors.given(self.options), LocalBackend(1))

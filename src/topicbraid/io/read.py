@@ -16,7 +16,7 @@ from ..counts.on_disk import as_x
 from ..counts.record import Record, plural
 from ..counts.study import Study, new_anndata
 from ..counts.validation import validate
-from ..labels import as_labels, as_texts
+from ..labels import as_labels, as_list, as_texts
 from ..limits import MAX_COUNT
 from .combine import check_agreement, source_names, stack_counts, stack_samples
 from .files import PathLike, existing, reading
@@ -148,9 +148,7 @@ def _read(
 
 
 def _names(given: str | Iterable[str] | None, option: str) -> list[str]:
-    names = (
-        [] if given is None else list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-    )
+    names = as_list(given)
     if not all(isinstance(name, str) for name in names):
         raise InputError(f"{option} must be a name or a list of names, not {given!r}.")
     return names

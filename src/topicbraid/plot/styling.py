@@ -12,6 +12,7 @@ from ..alignment import Alignment, align
 from ..columns.kinds import is_batch_name
 from ..diagnostics.design import PREVALENCE_THRESHOLD
 from ..diagnostics.topic_labels import topic_labels
+from ..features.display_names import short_id
 from ..limits import check_threshold
 from ..model import Ensemble, TopicModel
 from ..results import Results
@@ -134,8 +135,8 @@ def rule_labels(source: Source, model: TopicModel) -> dict[str, str]:
 
 def told_apart(labels: pd.Series, features: pd.Index) -> pd.Series:
     """Add to a repeated label its feature's ID or, if that is long, its number in the table."""
-    numbers = features.get_indexer(labels.index) + 1
-    tags = [shown(name) if len(name) <= 16 else f"#{n}" for name, n in zip(labels.index, numbers, strict=True)]
+    places = features.get_indexer(labels.index)
+    tags = [shown(short_id(name, at)) for name, at in zip(labels.index, places, strict=True)]
     return labels.where(~labels.duplicated(keep=False), labels + " (" + pd.Series(tags, labels.index) + ")")
 
 

@@ -9,9 +9,10 @@ import pandas as pd
 from scipy import sparse
 
 from .._errors import InputError, examples, warn
+from .._level_sums import averaging
 from ..columns.times import Clock, read_clock
-from ..diagnostics._arguments import Column, Columns, columns, indicator
-from ..labels import sample_column
+from ..diagnostics._arguments import Column, Columns, columns
+from ..labels import as_list, sample_column
 from ..model import TopicModel
 from ..results import Results
 from .canvas import shown
@@ -139,8 +140,7 @@ def _chosen_rows(
 ) -> tuple[np.ndarray, list[str]]:
     wanted = np.ones(len(who), bool)
     if subjects is not None:
-        listed = subjects if isinstance(subjects, Iterable) and not isinstance(subjects, str) else [subjects]
-        names, texts = [str(one) for one in listed], who.astype(str)
+        names, texts = [str(one) for one in as_list(subjects)], who.astype(str)
         if absent := sorted(set(names) - set(texts.unique())):
             raise InputError(
                 f"subjects: there is no {examples(absent)}. The subjects are: {examples(texts.unique(), 10)}."
@@ -180,11 +180,7 @@ def _panel(title: str, rows: np.ndarray, times: np.ndarray, subjects: np.ndarray
         kept = n_subjects >= min(FEWEST_SUBJECTS, n_all, n_subjects.max())
         if (n_subjects >= min(FEWEST_SUBJECTS, n_all))[point].mean() > 0.5:
             break
-    into_visits, into_points = _averaging(visit), _averaging(pairs // n_all)[np.flatnonzero(kept)]
+    into_visits, into_points = averaging(visit).tocsr(), averaging(pairs // n_all).tocsr()[np.flatnonzero(kept)]
     return Panel(
         title, rows, subjects, at[kept], np.bincount(point)[kept], n_subjects[kept], periods, into_visits, into_points
     )
-
-
-def _averaging(codes: np.ndarray) -> sparse.csr_array:
-    return indicator(codes, codes.max() + 1, 1 / np.bincount(codes)[codes]).tocsr()

@@ -3,11 +3,12 @@
 import math
 import re
 from collections.abc import Iterable
-from itertools import takewhile
 from typing import Any
 
 import numpy as np
 from markupsafe import Markup
+
+from ..labels import n_shared_words
 
 ABSENT = "–"
 
@@ -66,13 +67,9 @@ def ranges(numbers: Iterable[int]) -> str:
 def short_names(names: Iterable[Any]) -> dict[Any, str]:
     """Each name without the words that all of them start or end with: admixture_01 and admixture_02 give 01 and 02."""
     words = {name: re.split(r"(?<=[\W_])|(?=[\W_])", str(name)) for name in names}
-    start = _n_shared(words.values())
-    end = _n_shared(parts[start:][::-1] for parts in words.values())
+    start = n_shared_words(words.values())
+    end = n_shared_words(parts[start:][::-1] for parts in words.values())
     return {name: "".join(parts[start : len(parts) - end]).strip("_-. ") or str(name) for name, parts in words.items()}
-
-
-def _n_shared(lists: Iterable[list[str]]) -> int:
-    return len(list(takewhile(lambda items: len(set(items)) == 1, zip(*lists, strict=False))))
 
 
 def polyline(x: np.ndarray, fractions: np.ndarray) -> str:

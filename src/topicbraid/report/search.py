@@ -9,8 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from ..counts.record import plural
-from ..diagnostics.topic_labels import LONGEST_ID
-from ..features.display_names import feature_labels
+from ..features.display_names import feature_labels, short_id
 from ..features.matching import all_names
 from ..features.taxonomy import taxon_names
 from ..results import Results
@@ -82,8 +81,7 @@ def _entries(features: pd.DataFrame, indexed: np.ndarray) -> list[_Entry]:
     ids, labels = features.index.tolist(), feature_labels(features).tolist()
     names = _known([column.tolist() for column in all_names(features)], len(features))
     for at in indexed.tolist():
-        # As in a topic's label, a feature with a long ID, such as a DNA sequence, goes by its number.
-        detail = "" if ids[at] == labels[at] else ids[at] if len(ids[at]) <= LONGEST_ID else f"#{at + 1}"
+        detail = "" if ids[at] == labels[at] else short_id(ids[at], at)
         own = [name for name in names[at] if name not in taxa]
         shared = [taxon for taxon in lineages[at] if taxon in taxa]
         entries.append(_Entry(labels[at], detail, own, shared, np.array([at])))

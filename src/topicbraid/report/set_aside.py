@@ -9,9 +9,10 @@ from collections.abc import Iterable
 import pandas as pd
 
 from .._errors import examples
+from ..filtering.conditions import CONDITION
 from ..results import Results
 
-_CONDITION = re.compile(r"not \s*(.+?)\s*(==|!=|<=|>=|=|<|>)\s*(.*?)\s*")  # as `filter_counts` records one
+_CONDITION = re.compile(f"not {CONDITION.pattern}")  # as `filter_counts` records one
 _UNMET = {"=": "not", "==": "not", "<": "not below", "<=": "not at most", ">": "not above", ">=": "not at least"}
 _REASONS = {"not chosen by where": "not selected", "named in drop_features": "removed by name"}
 

@@ -5,7 +5,6 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +12,7 @@ import pandas as pd
 
 from ..._errors import InputError, examples
 from ...counts.record import plural
+from ...labels import n_shared_words
 from ...model import TopicModel, topic_ids
 from ...model.conversion import normalise, prepare, proportional, unlabelled
 from ...storage.ensemble_file import ENSEMBLE_FILE, load
@@ -145,16 +145,12 @@ def _shortened(names: Sequence[str]) -> list[str]:
     """Drop the words with which all names start or end. A number keeps the word before it, as in run_2."""
     words = [re.split(r"(?=[_. -])", name) for name in names]  # each with the separator before it
     fewest = min(map(len, words))
-    start = min(_n_shared(words), fewest - 1)
-    end = min(_n_shared([own[::-1] for own in words]), fewest - 1 - start)
+    start = min(n_shared_words(words), fewest - 1)
+    end = min(n_shared_words([own[::-1] for own in words]), fewest - 1 - start)
     while start and not all(own[start][1:2].isalpha() for own in words):
         start -= 1
     short = ["".join(own[start : len(own) - end]).lstrip("_. -") for own in words]
     return short if len(set(short) - {""}) == len(names) else list(names)
-
-
-def _n_shared(words: list[list[str]]) -> int:
-    return len(list(takewhile(lambda place: len(set(place)) == 1, zip(*words, strict=False))))
 
 
 def _groups(files: list[Path]) -> dict[str, dict[str, Path]]:
