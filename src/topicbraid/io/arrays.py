@@ -7,10 +7,12 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ..counts import CHUNK_SIZE
+from .._parallel import map_threads
 from ..counts.on_disk import StoredRows
 from .files import Damaged, check_unpacked, reading
 from .parsed import labelled
+
+DENSE_BLOCK = 2**20  # values, which then stay in cache while their non-zeros are found
 
 
 def check_declared(array: Any, path: Path) -> None:
@@ -96,13 +98,14 @@ def _check_indices(indices: np.ndarray, size: int) -> None:
         raise Damaged("an index lies outside the matrix")
 
 
-def dense_rows(array: Any) -> sparse.csr_array:
+def dense_rows(array: Any, threads: int | None = 1) -> sparse.csr_array:
     """A dense array as sparse rows, read a block at a time."""
     if array.dtype.kind not in "biuf":
         raise Damaged("its matrix does not hold numbers")
     stored = (getattr(array, "chunks", None) or [1])[0]
-    step = max(1, CHUNK_SIZE // array.shape[1] // stored) * stored  # whole chunks, so that none is decompressed twice
-    return sparse.vstack([nonzeros(array[row : row + step]) for row in range(0, array.shape[0], step)], format="csr")
+    step = max(1, DENSE_BLOCK // array.shape[1] // stored) * stored  # whole chunks, so that none is decompressed twice
+    blocks = map_threads(lambda row: nonzeros(array[row : row + step]), range(0, array.shape[0], step), threads)
+    return sparse.vstack(list(blocks), format="csr")
 
 
 def nonzeros(block: np.ndarray) -> sparse.csr_array:

@@ -10,6 +10,7 @@ import pandas as pd
 from scipy import sparse
 
 from .._errors import InputError, examples
+from .._parallel import thread_count
 from ..columns.declared import Declared
 from ..counts import check_shape
 from ..counts.on_disk import as_x
@@ -42,6 +43,7 @@ def read(
     annotations: str | Iterable[str] | None = None,
     categorical: str | Iterable[str] | None = None,
     numeric: str | Iterable[str] | None = None,
+    threads: int | None = None,
 ) -> "AnnData":
     """Read a count table in any supported format, which is told from its content.
 
@@ -66,6 +68,8 @@ def read(
         ``var``. Giving it settles every doubt, and ``[]`` says that all the numbers are counts.
     categorical, numeric : str or list of str, optional
         Columns of the sample metadata that hold levels, or quantities, whatever their values look like.
+    threads : int, optional
+        By default, every core.
 
     Returns
     -------
@@ -79,7 +83,7 @@ def read(
         If a file is damaged, ambiguous, or does not hold counts.
     """
     options = metadata, taxonomy, layer, samples_in, backed, estimated, annotations, categorical, numeric
-    parsed, record = _read(path, *options)
+    parsed, record = _read(path, *options, threads)
     adata = new_anndata(parsed.matrix, parsed.samples, parsed.features, record, **parsed.extras)
     if parsed.layer not in (None, "raw"):
         adata.layers[parsed.layer] = adata.X  # no copy: later calls may name the layer again
@@ -109,7 +113,7 @@ def _read(
     annotations: str | Iterable[str] | None,
     categorical: str | Iterable[str] | None,
     numeric: str | Iterable[str] | None,
-    threads: int | None = 1,
+    threads: int | None,
 ) -> tuple[Parsed, Record]:
     if samples_in not in (None, "rows", "columns"):
         raise InputError(f"samples_in must be 'rows' or 'columns', not {samples_in!r}.")
@@ -131,7 +135,7 @@ def _read(
         None if taxonomy is None else read_annotations(taxonomy, "taxonomy"),
         record,
         None if annotations is None else _names(annotations, "annotations"),
-        threads=threads,
+        threads=thread_count(threads),
     )
     parsed = _read_one(paths[0], request) if len(paths) == 1 else _read_several(paths, request)
     if absent := [name for name in request.annotations or () if name not in request.annotated]:

@@ -44,7 +44,7 @@ def read_anndata(root: Any, path: Path, request: Request) -> Parsed:
     record.aside += Record.of(extras["uns"]).aside
     parsed = Parsed(
         "AnnData in Zarr" if path.is_dir() else "h5ad",
-        _matrix(stored, path, stream),
+        _matrix(stored, path, stream, request.threads),
         samples,
         features,
         "rows",
@@ -87,7 +87,7 @@ def _stays_on_disk(stored: Any, request: Request) -> bool:
     return n_bytes > STREAM_ABOVE_BYTES
 
 
-def _matrix(stored: Any, path: Path, stream: bool) -> Any:
+def _matrix(stored: Any, path: Path, stream: bool, threads: int | None) -> Any:
     n_samples, n_features = _shape(stored)
     if _by_column(stored):
         columns = compressed_rows(stored, (n_features, n_samples), path)
@@ -97,7 +97,7 @@ def _matrix(stored: Any, path: Path, stream: bool) -> Any:
         stored = _open_for_streaming(path)[stored.name]
     if not is_group(stored):
         check_declared(stored, path)
-        return stored if stream else dense_rows(stored)
+        return stored if stream else dense_rows(stored, threads)
     rows = compressed_rows(stored, (n_samples, n_features), path)
     if not stream:
         return rows.to_memory()

@@ -40,9 +40,8 @@ def read_loom(root: Any, path: Path, request: Request) -> Parsed:
     samples = _axis(root["col_attrs"], stored.shape[1], _SAMPLE_IDS, "sample", path)
     features = _axis(root["row_attrs"], stored.shape[0], _FEATURE_IDS, "feature", path)
     features = features.rename(columns={"Gene": "symbol"}) if "symbol" not in features else features
-    return Parsed(
-        "loom", dense_rows(stored).T.tocsr(), samples, features, "columns", layer=None if name == "X" else name
-    )
+    matrix = dense_rows(stored, request.threads).T.tocsr()
+    return Parsed("loom", matrix, samples, features, "columns", layer=None if name == "X" else name)
 
 
 def _axis(attributes: Any, size: int, id_keys: tuple[str, ...], kind: str, path: Path) -> pd.DataFrame:

@@ -109,7 +109,7 @@ def _settle(lines: _Lines, layout: Layout) -> tuple[list[str], dict[str, str]]:
     strangers = {at: reason for at, reason in _strangers(lines).items() if at not in suspects}
     others = [label for at, label in enumerate(labels) if at not in suspects and at not in strangers]
     others_are_listed = bool(others and (suspects or strangers)) and lines.n_listed(others) >= 0.8 * len(others)
-    among_ids = len(others) > 1 and not strangers and all(map(lines.is_id, others))
+    among_ids = bool(suspects) and len(others) > 1 and not strangers and all(map(lines.is_id, others))
     suspects |= {at: reason for at, reason in strangers.items() if reason or others_are_listed}
     if (words := [labels[at] for at in strangers if at not in suspects]) and request.annotations is None:
         request.record.warn(
@@ -223,7 +223,7 @@ def _is_in_series(label: str, labels: list[str]) -> bool:
 def _fractional(lines: _Lines) -> list[int]:
     """The few lines that hold every fraction, as TPM or a p-value would. Estimated counts have them all over."""
     values, plain = lines.values, ~lines.listed
-    if not (is_fraction := values.data % 1 != 0).any():
+    if not (is_fraction := values.data != np.rint(values.data)).any():
         return []
     n_values = np.diff(values.indptr) * plain
     n_fractions = np.diff(np.append(0, np.cumsum(is_fraction))[values.indptr]) * plain

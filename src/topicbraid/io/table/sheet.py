@@ -37,7 +37,8 @@ class Sheet:
 
 
 def clean(cell: str) -> str:
-    return unguard(unicodedata.normalize("NFC", _INVISIBLE.sub("", cell)).strip())
+    visible = cell if cell.isprintable() else _INVISIBLE.sub("", cell)
+    return unguard(unicodedata.normalize("NFC", visible).strip())
 
 
 def read_table(path: PathLike) -> pd.DataFrame:
