@@ -184,6 +184,18 @@ def test_align_takes_memberships_alone_and_can_be_drawn_again(command, tmp_path)
     assert tb.Analysis.open(tmp_path / "out").tables["by_k"]["k"].tolist() == [2, 3, 3]
 
 
+def test_align_links_the_runs_of_two_cohorts_by_transport(command, counts, tmp_path):
+    for name, cohort in ("north", counts[:20]), ("south", counts[20:]):
+        tb.save(tb.sweep(cohort, [2, 3]), tmp_path / f"{name}.h5")
+    arguments = ["align", *tmp_path.glob("*.h5"), "-o", tmp_path / "out"]
+    assert "transport" in command(*arguments)[2]
+    status, printed, _ = command(*arguments, "--method", "transport")
+    assert status == 0 and "48 samples" in printed
+    analysis = tb.Analysis.open(tmp_path / "out")
+    assert list(analysis.alignments) == ["transport"]
+    assert {"north_k2_t1", "south_k3_t3"} < set(analysis.alignment.topics["topic"])
+
+
 def test_inspect_prints_the_shape(command, counts_file):
     status, printed, _ = command("inspect", counts_file)
     assert status == 0 and "48 samples x 40 features" in printed

@@ -172,6 +172,8 @@ def _with_unique_ids(models: dict[Hashable, TopicModel]) -> dict[Hashable, Topic
     for name, model in models.items():
         if any(uses[topic] > 1 for topic in model.memberships.columns):
             prefix = f"k{name}_" if name == model.k else f"{name}_"
+            if prefix.endswith(size := f"_k{model.k}_") and model.memberships.columns.str.startswith(size[1:]).all():
+                prefix = prefix.removesuffix(size[1:])  # site_k5_t1, and not site_k5_k5_t1
             renamed[name] = twin = copy(model)
             twin.memberships = model.memberships.add_prefix(prefix)
             twin.topics = None if model.topics is None else model.topics.add_prefix(prefix, axis=0)
