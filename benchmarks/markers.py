@@ -1,6 +1,6 @@
 """How often markers are right where the truth is known, and how they compare with fastTopics'. For docs/markers.md.
 
-python benchmarks/markers.py [calibration] [fasttopics] [--seeds N]
+python benchmarks/markers.py [calibration] [graded] [fasttopics] [--seeds N]
 """
 
 import time
@@ -44,6 +44,14 @@ def wide(table, column, model):
     return table.pivot(index="topic", columns="feature", values=column).reindex_like(model.topics).to_numpy()
 
 
+def covered(truth, adata, **options):
+    """Topics × genes: whether the interval holds the true fold change against the topic that its row names."""
+    table, logs = tb.markers(truth, adata, threads=1, **options), np.log2(truth.topics).stack()
+    own, rival = (logs.reindex(pd.MultiIndex.from_frame(table[[side, "feature"]])) for side in ("topic", "against"))
+    is_inside = pd.Series(own.to_numpy() - rival.to_numpy()).between(table["low"], table["high"])
+    return wide(table.assign(covered=is_inside.astype(float)), "covered", truth)
+
+
 def measures(seed, **settings):
     adata, truth, is_marker = planted(np.random.default_rng(seed), **settings)
     subject = "subject" if settings.get("n_subjects") else None
@@ -53,13 +61,13 @@ def measures(seed, **settings):
     called, change = wide(table, "q_value", model)[order] < 0.05, wide(table, "log2_fold_change", model)[order]
     found = called & is_marker & (change > 0)
     differs = is_marker.any(axis=0) if truth.k == 2 else is_marker
-    table = tb.markers(truth, adata, against=truth.topics.index[0], subject=subject, threads=1)
-    true = np.log2(truth.topics / truth.topics.iloc[0]).to_numpy()
-    covered = ((wide(table, "low", truth) <= true) & (true <= wide(table, "high", truth)))[1:]
+    nearest = covered(truth, adata, subject=subject)
     return {
         "False discoveries": (called & ~differs).sum() / max(called.sum(), 1),
         "Markers found": found.sum() / is_marker.sum(),
-        "Coverage": covered.mean(),
+        "Coverage": nearest.mean(),
+        "Coverage of markers": nearest[is_marker].mean(),
+        "Coverage against one topic": covered(truth, adata, subject=subject, against=truth.topics.index[0])[1:].mean(),
         "Median log2 fold change": np.median(change[is_marker]),
     }
 
@@ -71,6 +79,7 @@ def calibration(seeds):
         "20 subjects, with genes that vary by subject": {"n_subjects": 20},
         "8 subjects, with genes that vary by subject": {"n_subjects": 8},
         "Poisson, K=2": {"k": 2},
+        "Poisson, K=8": {"k": 8},
         "Poisson, nearly pure cells": {"prior": 0.1},
         "Poisson, very uneven genes": {"spread": 1.8},
     }
@@ -80,6 +89,24 @@ def calibration(seeds):
     table = pd.DataFrame(rows).T.rename_axis("Counts")
     shown = table.map("{:.1%}".format).assign(**table.iloc[:, -1:].round(1))
     show("Planted markers", shown.reset_index())
+
+
+def graded(seeds):
+    """Every gene differs between the topics, by a little or a lot, as in real cells."""
+
+    def coverage(k, spread, rng):
+        topics = rng.lognormal(0, 1, 2000) * rng.lognormal(0, spread, (k, 2000))
+        topics, memberships = topics / topics.sum(axis=1, keepdims=True), rng.dirichlet(np.full(k, 0.5), 1000)
+        adata = anndata.AnnData(rng.poisson(3000 * memberships @ topics))
+        return covered(tb.TopicModel(memberships, topics, samples=adata.obs, features=adata.var), adata).mean()
+
+    rngs = [np.random.default_rng(seed) for seed in range(seeds)]
+    rows = [
+        {"K": k, "Spread of log weights": spread, "Coverage": f"{np.mean([coverage(k, spread, r) for r in rngs]):.1%}"}
+        for k in (4, 8)
+        for spread in (0.1, 0.4, 1)
+    ]
+    show("Graded differences", rows)
 
 
 def fasttopics(seeds):
@@ -102,4 +129,4 @@ def fasttopics(seeds):
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, [calibration, fasttopics], "--seeds", 3)
+    run_parts(__doc__, [calibration, graded, fasttopics], "--seeds", 3)

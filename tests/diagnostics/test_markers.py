@@ -47,6 +47,19 @@ def test_planted_markers_are_found_and_intervals_cover(settings):
         assert table["log2_fold_change"].between(table["low"], table["high"]).all()
 
 
+def test_intervals_allow_for_the_nearest_topic_being_picked():
+    rng, is_marker = np.random.default_rng(0), np.arange(2000) // 250 == np.arange(4)[:, None]
+    topics = rng.lognormal(0, 1, 2000) * np.where(is_marker, 4, 1)
+    topics, memberships = topics / topics.sum(axis=1, keepdims=True), rng.dirichlet(np.full(4, 0.5), 500)
+    adata = anndata.AnnData(rng.poisson(3000 * memberships @ topics))
+    truth = tb.TopicModel(memberships, topics, samples=adata.obs, features=adata.var)
+    table = tb.markers(truth, adata)
+    rival = np.vectorize(truth.topics.index.get_loc)(wide(table, "against", truth))
+    true = np.log2(topics / np.take_along_axis(topics, rival, axis=0))
+    covered = (wide(table, "low", truth) < true) & (true < wide(table, "high", truth))
+    assert 0.9 < covered.mean() < 0.98 and 0.9 < covered[is_marker].mean() < 0.98
+
+
 def test_genes_that_vary_by_subject_are_markers_unless_the_subject_is_named():
     adata, truth, _ = planted(1, subject_spread=0.7)
     naive, clustered = (

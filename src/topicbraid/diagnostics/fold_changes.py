@@ -5,12 +5,14 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
+from scipy.special import ndtri, stdtr, stdtrit
 
 ROOT = 3  # the cube root of a Poisson rate is close to normal even for a few counts, and its logarithm is not
 PRIOR_SPREAD = np.log(2)  # the standard deviation of the normal prior that shrinks a log fold change: twofold
 MOST_KNOWN = 0.5  # of a variance over subjects, since a few subjects may by chance show too little spread
 LEAK = 0.25  # of a third topic's excess over both, which fitted memberships may pass on to either
+TIE_WIDTH = 2  # the gap, in standard errors, at which a rival counts as 1/e of a tie
+INNER_GAIN, MOST_TIED = 1.5, 3  # set so that intervals stay near their level, with ties and without
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ def fold_changes(
     tested, shown = pairs.pick(weakest), pairs.pick(nearest)
     p_value = np.minimum(2 * stdtr(tested.freedom, -tested.z(tested.leak)), 1)
     size, sign = np.abs(shown.change), np.where(shown.change < 0, -1, 1)
-    inner, outer = shown.reaches(_quantiles(shown.freedom, level))
+    inner, outer = _reaches_of_nearest(shown, pairs.n_tied(shown), level)
     # Only the part of the change that its 95% interval leaves in doubt is shrunk.
     doubt = shown.reaches(_quantiles(shown.freedom, 0.95))[0]
     estimate = size - np.minimum(size, doubt) * doubt**2 / (doubt**2 + (1.96 * PRIOR_SPREAD) ** 2)
@@ -71,6 +73,12 @@ class _Pairs(NamedTuple):
     def pick(self, rivals: np.ndarray) -> "_Pairs":
         return _Pairs(*(np.take_along_axis(values, rivals, axis=2)[..., 0] for values in self))
 
+    def n_tied(self, nearest: "_Pairs") -> np.ndarray:
+        """How many rivals are as near as the nearest, within their errors. One that is in doubt counts in part."""
+        gaps = np.abs(self.change) - np.abs(nearest.change)[..., None]
+        variances = self.higher - 2 * self.covariance + self.lower
+        return np.exp(-(gaps**2) / (TIE_WIDTH**2 * variances)).sum(axis=2)
+
     def z(self, null: np.ndarray) -> np.ndarray:
         """The evidence that the change is larger in size than ``null``, by Fieller's method on the cube roots."""
         ratio = np.exp(np.minimum(null - np.abs(self.change), 0) / ROOT)
@@ -87,6 +95,17 @@ class _Pairs(NamedTuple):
             larger_root = cross + np.sqrt(cross**2 - high * low)
             ends = [np.where(side > 0, ROOT * np.log(larger_root / side), np.inf) for side in (high, low)]
         return np.fmin(ends[0], plain), np.fmin(ends[1], plain)
+
+
+def _reaches_of_nearest(nearest: _Pairs, n_tied: np.ndarray, level: float) -> tuple[np.ndarray, np.ndarray]:
+    """The nearest of several tied rivals is too near by chance, so both ends move away from no change.
+
+    The outer end has Šidák's correction. With one rival, both have the usual level.
+    """
+    stretch = _quantiles(nearest.freedom, level) / ndtri((1 + level) / 2)  # of Student's over the normal quantile
+    powers = 1 + INNER_GAIN * (np.minimum(n_tied, MOST_TIED) - 1), 1 / n_tied
+    inner, outer = (stretch * ndtri((1 + level**power) / 2) for power in powers)
+    return nearest.reaches(inner)[0], nearest.reaches(outer)[1]
 
 
 def _pair_up(fits: Regressions, against: str | int, shares: np.ndarray, n_subjects: np.ndarray | None) -> _Pairs:
