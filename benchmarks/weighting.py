@@ -160,16 +160,20 @@ def overcorrection():
         refits = (tb.fit(adata, k, correct=pd.Series(codes, adata.obs_names), **options) for codes in drawn)
         moved = max(largest_move(plain, model) for model in refits)
         yield {"trial": f"{name}, 2, 3 or 10 random batches", "result": f"largest divergence {moved:.3f}"}
-    for name, adata in {name: load(name) for name in ("simulation", "kang", "halfvarson", "vaginal")}.items():
-        adata.X, codes = sparse.csr_matrix(adata.X), rng.permutation(adata.n_obs) % 3
-        truth = rng.normal(0, 1, (3, adata.n_vars))
-        truth -= truth.mean(axis=0)
-        factors = 2 ** truth[np.repeat(codes, np.diff(adata.X.indptr)), adata.X.indices]
-        shifted, seen = adata.copy(), np.ravel((adata.X > 0).mean(axis=0)) > 0.2
-        shifted.X.data = rng.poisson(adata.X.data * factors)
-        found = tb.fit(shifted, 1, correct=pd.Series(codes, adata.obs_names)).batch_effects.to_numpy()
-        r = np.corrcoef(found[:, seen].ravel(), truth[:, seen].ravel())[0, 1]
-        yield {"trial": f"{name}, planted factors", "result": f"r = {r:.3f}, on the features in a fifth of the samples"}
+    for name in "simulation", "kang", "halfvarson", "vaginal", "antibiotics":
+        found = [recovery(load(name), rng) for _ in range(10)]
+        result = f"r = {np.mean(found):.3f} (lowest of ten {min(found):.3f})"
+        yield {"trial": f"{name}, planted factors", "result": result}
+
+
+def recovery(adata, rng):
+    """The correlation of planted and found log factors, on the features in a fifth of the samples."""
+    adata.X, codes = sparse.csr_matrix(adata.X), rng.permutation(adata.n_obs) % 3
+    truth, seen = rng.normal(0, 1, (3, adata.n_vars)), np.ravel((adata.X > 0).mean(axis=0)) > 0.2
+    truth -= truth.mean(axis=0)
+    adata.X.data = rng.poisson(adata.X.data * 2 ** truth[np.repeat(codes, np.diff(adata.X.indptr)), adata.X.indices])
+    found = tb.fit(adata, 1, correct=pd.Series(codes, adata.obs_names)).batch_effects.to_numpy()
+    return np.corrcoef(found[:, seen].ravel(), truth[:, seen].ravel())[0, 1]
 
 
 def shifted_cells(n_cells, n_batches):

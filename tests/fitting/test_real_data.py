@@ -116,3 +116,14 @@ def test_random_batches_of_a_real_study_are_left_alone(study):
     gut = study("halfvarson")
     drawn = pd.Series(np.random.default_rng(0).integers(3, size=gut.n_obs), gut.obs_names)
     assert (tb.fit(gut, 1, correct=drawn).batch_effects == 0).all().all()
+
+
+@pytest.mark.parametrize("seed", [0, 3])
+def test_planted_factors_are_recovered_among_the_blooms_of_gut_samples(study, seed):
+    gut, rng = study("halfvarson").copy(), np.random.default_rng(seed)
+    gut.obs["kit"] = codes = rng.permutation(gut.n_obs) % 3
+    truth, common = rng.normal(0, 1, (3, gut.n_vars)), np.ravel((gut.X > 0).mean(axis=0)) > 0.2
+    truth -= truth.mean(axis=0)
+    gut.X.data = rng.poisson(gut.X.data * 2 ** truth[np.repeat(codes, np.diff(gut.X.indptr)), gut.X.indices])
+    found = tb.fit(gut, 1, correct="kit").batch_effects.to_numpy()
+    assert np.corrcoef(found[:, common].ravel(), truth[:, common].ravel())[0, 1] > 0.9

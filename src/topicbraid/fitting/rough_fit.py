@@ -19,7 +19,7 @@ from .backends.interface import Backend
 from .batch_factors import TINY, Observed, Shrinkage, dispersions, factors_within_strata, members
 from .count_blocks import hold_packed
 from .feature_weights import balance_weights, batch_weights, largest, moments
-from .inference import ROUGH_TOLERANCE, infer_memberships
+from .inference import ROUGH_TOLERANCE, infer_memberships, probabilities
 from .kernels.packing import Weights, normalised, pack
 from .optimiser import Ascent
 from .search.seeding import seed
@@ -32,6 +32,8 @@ SAMPLES_A_TOPIC = 6
 DOMINANT = 0.2  # a feature's mean share of the samples in which its counts lie
 RIDGE = 0.01
 LEAST_EXPECTED = 0.02  # of a feature's count in an average batch of the same size
+# A count is clipped at this many times the sum of its expectation and its feature's mean, plus a margin in counts.
+BLOOM, BLOOM_MARGIN = 3, 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +43,7 @@ class RoughFit:
     topics: np.ndarray  # over those columns, weighted
     strata: np.ndarray  # each sample's largest membership
     profiles: np.ndarray  # topics × every feature: the counts to expect for each weighted count in a topic
+    ceilings: np.ndarray  # the same for the most that is believed of a count
     dispersions: np.ndarray  # of every feature, about that expectation
 
     @classmethod
@@ -77,13 +80,16 @@ class RoughFit:
         # The other features are regressed on the loads, with a ridge, as spare topics are nearly collinear.
         profiles = np.linalg.solve(products + RIDGE * np.diag(products.diagonal()), loads.T @ corrected)
         profiles[:, columns] = topics / weights
-        fit = cls(columns, weights, topics, strata, profiles, dispersions(corrected, loads, profiles))
+        ceilings = BLOOM * (np.maximum(profiles, 0) + corrected.sum(axis=0) / loads.sum())
+        clipped = _clipped(matrix, batches, factors, loads, ceilings)
+        spread = dispersions(scale_columns(clipped, batches, 1 / factors), loads, profiles)
+        fit = cls(columns, weights, topics, strata, profiles, ceilings, spread)
         if balance:  # cells, whose types are distinct: those of one stratum are taken to be alike in every batch
             return fit, factors_within_strata(matrix, observed, batches, strata)
         # Mixtures may differ within a stratum. Starting from 1 leaves to the memberships whatever they can explain.
         factors = np.ones(factors.shape)
         for _ in range(PLACING_ROUNDS - 1):
-            factors = fit._compare(observed, fit._batch_loads(matrix, batches, factors))
+            factors = fit._compare(*fit._sums(factors, matrix, np.ones(len(batches)), batches))
         return fit, factors
 
     def compare_all(
@@ -92,22 +98,23 @@ class RoughFit:
         """Place every sample under these factors, and find the factors again, in one pass."""
         spans = cut_rows(counts.nonzeros, CHUNK_SIZE)
         parts = map_rows(partial(self._sums, factors), counts.source, spans, capped, batches, threads=threads)
-        totals, squares, loads = reduce(lambda first, second: tuple(map(add, first, second)), parts)
-        return self._compare(Observed(totals.toarray(), squares.toarray()), loads)
+        return self._compare(*reduce(lambda first, second: tuple(map(add, first, second)), parts))
 
     def _sums(
         self, factors: np.ndarray, matrix: sparse.csr_array, capped: np.ndarray, batches: np.ndarray
     ) -> tuple[Any, ...]:
-        """The counts' sums stay sparse, since a block of rows may hold few of the batches."""
+        """Each batch's counts, their squares, and its weighted count in each topic once these factors are divided out.
+
+        The first two stay sparse, since a block of rows may hold few of the batches.
+        """
         matrix, in_batch = scale_rows(matrix, capped), members(batches, len(factors))
-        return in_batch @ matrix, in_batch @ matrix.power(2), self._batch_loads(matrix, batches, factors)
-
-    def _batch_loads(self, matrix: sparse.csr_array, batches: np.ndarray, factors: np.ndarray) -> np.ndarray:
-        """Each batch's weighted count in each topic, once these factors are divided out."""
         weighted = scale_columns(matrix[:, self.columns], batches, self.weights / factors[:, self.columns])
-        return members(batches, len(factors)) @ _loads(weighted, self.topics)
+        loads = _loads(weighted, self.topics)
+        matrix = _clipped(matrix, batches, factors, loads, self.ceilings)
+        return in_batch @ matrix, in_batch @ matrix.power(2), in_batch @ loads
 
-    def _compare(self, observed: Observed, loads: np.ndarray) -> np.ndarray:
+    def _compare(self, sums: sparse.csr_array, squares: sparse.csr_array, loads: np.ndarray) -> np.ndarray:
+        observed = Observed(sums.toarray(), squares.toarray())
         totals, shares = observed.totals.sum(axis=0), loads.sum(axis=1, keepdims=True) / loads.sum()
         expected = np.maximum(loads @ self.profiles, LEAST_EXPECTED * shares * totals)
         expected *= totals / (expected.sum(axis=0) + TINY)
@@ -135,6 +142,16 @@ class RoughFit:
         factors = factors.copy()
         factors[:, self.columns] = own
         return factors
+
+
+def _clipped(
+    matrix: sparse.csr_array, batches: np.ndarray, factors: np.ndarray, loads: np.ndarray, ceilings: np.ndarray
+) -> sparse.csr_array:
+    """A bloom in a few samples would otherwise be taken for their batch's factor."""
+    most = sparse.csr_array((probabilities(matrix, loads, ceilings), matrix.indices, matrix.indptr), matrix.shape)
+    most = scale_columns(most, batches, factors)
+    np.minimum(most.data + BLOOM_MARGIN, matrix.data, out=most.data)
+    return most
 
 
 def _loads(matrix: sparse.csr_array, topics: np.ndarray) -> np.ndarray:
