@@ -49,6 +49,12 @@ class HeldTable(Table):
     packed: Packed
     depths: np.ndarray
 
+    @property
+    def matrix(self) -> sparse.csr_array:
+        """The packed counts themselves, whose padding is stored zeros."""
+        indptr, indices, values = self.packed
+        return wrap_csr(values, indices.view(np.int32), indptr.astype(np.int32), len(self.totals))
+
 
 @dataclass(frozen=True, eq=False)
 class WeightedCounts:

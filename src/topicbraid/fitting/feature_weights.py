@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import sparse
 
+from ..counts.row_sources import wrap_csr
 from .batch_factors import TINY
 
 MOST_FEATURES = 2000  # where the commonest or the most variable are enough
@@ -16,11 +17,21 @@ def largest(values: np.ndarray) -> np.ndarray:
     return np.sort(np.argsort(-values, kind="stable")[:MOST_FEATURES])
 
 
+def excess_variation(matrix: sparse.csr_array, inverse_depths: np.ndarray, noise: np.ndarray) -> np.ndarray:
+    """The squared coefficient of variation of each feature's proportion, beyond counting noise. It may be negative.
+
+    ``noise`` is the part of Σ x² / depth that comes from counting.
+    """
+    totals = np.ones(matrix.shape[0]) @ matrix + TINY
+    squares = wrap_csr(np.square(matrix.data), matrix.indices, matrix.indptr, matrix.shape[1])
+    return (inverse_depths @ squares - noise) * totals.sum() / totals**2 - 1
+
+
 def moments(matrix: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
-    """Each feature's mean count, and the squared coefficient of variation of its proportion beyond counting noise."""
+    """Each feature's mean count, and its `excess_variation`."""
     depths, totals = matrix.sum(axis=1), matrix.sum(axis=0) + TINY
-    squares = (depths.sum() / depths) @ matrix.power(2) / totals
-    return totals / len(depths), np.maximum((squares - len(depths)) / totals - 1, 0)
+    variation = excess_variation(matrix, 1 / depths, len(depths) * totals / depths.sum())
+    return totals / len(depths), np.maximum(variation, 0)
 
 
 def balance_weights(matrix: sparse.csr_array, interactions: np.ndarray | float = 0.0) -> np.ndarray:

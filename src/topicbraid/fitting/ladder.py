@@ -11,6 +11,7 @@ from ..counts import Counts
 from ._sweep import fit_models
 from .backends.local import LocalBackend
 from .count_blocks import HeldTable, hold_packed
+from .feature_weights import excess_variation
 from .find_weights import weigh
 from .fit_options import FitOptions
 from .heldout import heldout_score, split_counts
@@ -133,11 +134,10 @@ def _rarefy(matrix: sparse.csr_array, depths: np.ndarray, inertia: float, rng: n
 
 
 def _variation(counts: Counts, weighted: sparse.csr_array) -> np.ndarray:
-    """The squared coefficient of variation of each feature's proportion, beyond counting noise, less 3 errors."""
-    raw, totals = counts.matrix, weighted.sum(axis=0)
-    depths = np.repeat(weighted.sum(axis=1), np.diff(weighted.indptr))
-    # x(x − 1), unlike x², is not raised by counting noise.
-    pairs = weighted.data**2 * (1 - 1 / np.maximum(raw.data, 1)) / depths
-    with np.errstate(divide="ignore", invalid="ignore"):  # features with no counts
-        variation = np.bincount(weighted.indices, pairs, len(totals)) * totals.sum() / totals**2 - 1
+    """Each feature's `excess_variation`, less 3 errors."""
+    variances = weighted.data**2 / np.maximum(counts.matrix.data, 1)
+    inverse_depths = 1 / weighted.sum(axis=1)
+    noise = inverse_depths @ sparse.csr_array((variances, weighted.indices, weighted.indptr), weighted.shape)
+    variation = excess_variation(weighted, inverse_depths, noise)
+    with np.errstate(divide="ignore"):  # features with no counts
         return np.fmax(variation - 3 * np.sqrt(2 * counts.shape[0]) / counts.totals, 0)

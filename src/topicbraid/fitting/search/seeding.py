@@ -1,7 +1,6 @@
 """Starting topics, by k-means++ in Hellinger distance."""
 
 import numpy as np
-from scipy import sparse
 
 from ..count_blocks import HeldTable
 from ..optimiser import State
@@ -13,8 +12,7 @@ def seed(table: HeldTable, k: int, rng: np.random.Generator) -> State:
     """Each topic starts halfway between one sample, far from those drawn before it, and the overall frequencies."""
     n, n_features = len(table.depths), len(table.totals)
     candidates = np.sort(rng.choice(n, min(n, MOST_CANDIDATES), replace=False))
-    indptr, indices, values = table.packed
-    matrix = sparse.csr_array((values, indices.view(np.int32), indptr.astype(np.int32)), (n, n_features))[candidates]
+    matrix = table.matrix[candidates]
     np.sqrt(matrix.data, out=matrix.data)
     depths, distances = table.depths[candidates] + 1e-30, np.ones(len(candidates))
     roots = np.zeros((k, n_features), np.float32)

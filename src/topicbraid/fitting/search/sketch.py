@@ -7,10 +7,17 @@ from scipy import sparse
 
 from ...counts import cut_rows
 from ..count_blocks import SMALLEST_BLOCK, HeldTable, hold_packed
+from ..feature_weights import excess_variation
 from ..kernels.packing import Packed, pack
 from .prior import Withheld
 
-# The commonest 2,000 features keep their own columns, or as many more or fewer as hold 85% to 99.5% of the counts.
+# A feature's signal is about the likelihood that topics could gain on it. The sketch keeps this share of all, and more
+# where it would otherwise lose so many nats a count.
+KEPT_SIGNAL, MOST_LOST = 0.7, 0.06
+# In few samples, a weak topic shows only in many features together. So each count is granted this / √N of the mean gain.
+UNSEEN_GAIN = 4
+COLUMN_COST, LEAST_COST = 8, 70_000  # in non-zeros: of a column, and of a sketch that is too small to be worth cutting
+# It costs no more than the commonest 2,000 features, or as many more or fewer as hold 85% to 99.5% of the counts.
 USUAL_FEATURES, LEAST_SHARE, MOST_SHARE = 2000, 0.85, 0.995
 THINNED_SHARE = 0.03  # of the counts
 WORTH_THINNING = 0.8  # of the non-zeros
@@ -18,39 +25,62 @@ WORTH_THINNING = 0.8  # of the non-zeros
 
 @dataclass(frozen=True, eq=False)
 class Pilot:
-    """A table in memory, and its sketch, whose last column pools the rare features."""
+    """A table in memory, and its sketch, whose last column pools the features that say least."""
 
     table: HeldTable
     sketch: HeldTable
+    kept: np.ndarray  # the table's columns that the sketch has, in rising order
     withheld: dict[tuple[str, ...], Withheld]  # by the names of the priors that are learnt on it
 
     @classmethod
     def of(cls, table: HeldTable, rng: np.random.Generator, withheld: dict[tuple[str, ...], Withheld]) -> "Pilot":
-        fewest, most = np.searchsorted(np.cumsum(table.totals) / table.total, [LEAST_SHARE, MOST_SHARE]) + 1
-        n_kept = min(int(np.clip(USUAL_FEATURES, fewest, most)), len(table.totals) - 1)
+        kept = _informative_columns(table)
+        places = np.full(len(table.totals), len(kept), np.int32)
+        places[kept] = np.arange(len(kept))
         spans = cut_rows(np.diff(table.packed.indptr), SMALLEST_BLOCK)
-        matrix = thin(sparse.vstack([_pool(table.packed, span, n_kept) for span in spans], format="csr"), rng)
-        pooled = np.append(table.pooled[:n_kept], table.pooled[n_kept:].sum())
-        return cls(table, hold_packed(pack(matrix), pooled, table.sample_weights, table.background), withheld)
+        matrix = thin(sparse.vstack([_pool(table.packed, span, places) for span in spans], format="csr"), rng)
+        pooled = np.bincount(places, table.pooled)
+        return cls(table, hold_packed(pack(matrix), pooled, table.sample_weights, table.background), kept, withheld)
 
     def lower(self, topics: np.ndarray) -> np.ndarray:
         """Topics from the table, over the sketch's columns."""
-        n_kept = len(self.sketch.totals) - 1
-        return np.vstack([topics[:n_kept], topics[n_kept:].sum(axis=0)])
+        return np.vstack([topics[self.kept], np.delete(topics, self.kept, axis=0).sum(axis=0)])
 
     def lift(self, topics: np.ndarray) -> np.ndarray:
         """Topics from the sketch, with the last column shared out again."""
-        rare = self.table.totals[len(topics) - 1 :] + 1
-        return np.vstack([topics[:-1], np.outer((rare / rare.sum()).astype(np.float32), topics[-1])])
+        rest = self.table.totals + 1
+        rest[self.kept] = 0
+        lifted = np.outer((rest / rest.sum()).astype(np.float32), topics[-1])
+        lifted[self.kept] = topics[:-1]
+        return lifted
 
 
-def _pool(packed: Packed, span: slice, n_kept: int) -> sparse.csr_array:
-    indptr = packed.indptr[span.start : span.stop + 1]
+def _informative_columns(table: HeldTable) -> np.ndarray:
+    """Those that give most signal for their cost: enough of them, but at no more cost than the commonest."""
+    matrix, totals = table.matrix, np.maximum(table.totals, 1e-30)
+    inverse_depths = 1 / np.maximum(table.depths, 1e-30)
+    noise = (inverse_depths * table.sample_weights) @ matrix * table.pooled
+    variation = excess_variation(matrix, inverse_depths, noise)
+    root = np.sqrt(matrix.shape[0])
+    gains = np.log1p(np.maximum(variation - 2 * root * table.pooled / totals, 0))  # less about 1.4 errors
+    signal = totals * (gains + UNSEEN_GAIN / root * np.average(gains, weights=totals) + 1e-9)
+    cost = np.bincount(matrix.indices, minlength=len(totals)) + COLUMN_COST
+    order = np.argsort(-signal / cost, kind="stable")
+    wanted = max(KEPT_SIGNAL * signal.sum(), signal.sum() - MOST_LOST * table.total)
+    fewest, most = np.searchsorted(np.cumsum(totals) / table.total, [LEAST_SHARE, MOST_SHARE]) + 1
+    budget = cost[: np.clip(USUAL_FEATURES, fewest, most)].sum()
+    least, affordable = np.searchsorted(np.cumsum(cost[order]), [LEAST_COST, budget])
+    n_kept = min(max(np.searchsorted(np.cumsum(signal[order]), wanted), least), affordable) + 1
+    return np.sort(order[: min(n_kept, len(totals) - 1)])
+
+
+def _pool(packed: Packed, span: slice, places: np.ndarray) -> sparse.csr_array:
+    indptr, n_kept = packed.indptr[span.start : span.stop + 1], places.max()
     stored = slice(indptr[0], indptr[-1])
-    indptr, indices, values = indptr - indptr[0], packed.indices[stored], packed.values[stored]
+    indptr, indices, values = indptr - indptr[0], places[packed.indices[stored]], packed.values[stored]
     common = np.flatnonzero((indices < n_kept) & (values > 0))
     starts = np.searchsorted(common, indptr).astype(np.int32)
-    kept = sparse.csr_array((values[common], indices[common].astype(np.int32), starts), (len(starts) - 1, n_kept))
+    kept = sparse.csr_array((values[common], indices[common], starts), (len(starts) - 1, n_kept))
     rare = np.add.reduceat(np.where(indices < n_kept, 0, values), indptr[:-1])
     return sparse.hstack([kept, sparse.csr_array(rare[:, None])], format="csr")
 
