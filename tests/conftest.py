@@ -59,8 +59,8 @@ def counts_file(small_study, tmp_path_factory):
 @pytest.fixture
 def no_figures(monkeypatch):
     """Figures are most of a small run's time."""
-    monkeypatch.setattr("topicbraid.plot.figure_files.applicable_plots", lambda results: {})
-    monkeypatch.setattr("topicbraid.cli.terminal.second_process", nullcontext)
+    monkeypatch.setattr("topicbraid.plot.figure_files.FIGURES", ())
+    monkeypatch.setattr("topicbraid.cli.terminal.second_process", lambda *_: nullcontext())
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -26,7 +27,10 @@ class _OptionalCache(FunctionCache):
             return None
 
     def save_overload(self, *arguments: Any) -> None:
-        with suppress(Exception):  # saving reads the index first, which may be damaged and read-only
+        from filelock import FileLock
+
+        # Two processes would give one file name to two signatures. The index, read first, may be damaged and read-only.
+        with suppress(Exception), FileLock(Path(self.cache_path, "saving.lock"), timeout=2):
             super().save_overload(*arguments)
 
 

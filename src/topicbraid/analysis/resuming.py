@@ -2,6 +2,7 @@
 
 import logging
 import shutil
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
@@ -11,6 +12,7 @@ from typing import Any
 import pandas as pd
 
 from .._errors import InputError
+from .._second_process import has_second_process, shared_map
 from ..counts import Counts
 from ..diagnostics.choice import Choice, choose
 from ..diagnostics.halves import HalfFits
@@ -27,6 +29,8 @@ from .progress import announce
 from .results_file import read_choice, write_choice
 
 logger = logging.getLogger(__name__)
+
+SMALL_WORK = 2_000_000  # non-zeros × threads; the second process has one thread, and must not be waited for
 
 
 @dataclass(frozen=True)
@@ -62,21 +66,29 @@ class Fits:
             fit_models(self.counts, missing, self.options, threads=self.threads, client=self.client, on_fit=keep)
         return Ensemble(models.values())
 
-    def choice(self, plan: Plan, ensemble: Ensemble) -> tuple[Choice, pd.DataFrame, Ensemble]:
+    def begin_halves(self, plan: Plan) -> Iterator[HalfFits] | None:
+        """Have a second process fit the halves of a small table, whose threads would only wait for the GIL."""
+        path, is_small = self._choice_checkpoint(plan), self.counts.nonzeros.sum() * self.threads <= SMALL_WORK
+        if (
+            plan.choose_k
+            and has_second_process()
+            and is_small
+            and self.counts.in_memory
+            and not (path and path.exists())
+        ):
+            return shared_map(_fit_halves, self._halves(plan, 1, None), [plan.ks])
+        return None
+
+    def choice(
+        self, plan: Plan, ensemble: Ensemble, begun: Iterator[HalfFits] | None
+    ) -> tuple[Choice, pd.DataFrame, Ensemble]:
         """The choice of K, each topic's replication, and the ensemble with any further Ks that the choice calls for."""
-        subject, independent = plan.design.subject, plan.design.independent
-        if path := self._checkpoint("choice", plan.ks, plan.may_extend, subject, independent, self.counts.samples):
+        if path := self._choice_checkpoint(plan):
             with suppress(InputError), ensemble_file.opened(path, "choice") as file:
                 choice, replication = read_choice(file), read_frame(file["replication"])
                 return choice, replication, self._completed(ensemble, choice)
-        halves = HalfFits(
-            self.counts,
-            self.options,
-            subject=subject,
-            independent=independent,
-            threads=self.threads,
-            weighting=Weighting.of(ensemble[plan.ks[0]]),
-        )
+        halves = next(begun) if begun else self._halves(plan, self.threads, Weighting.of(ensemble[plan.ks[0]]))
+        halves.threads = self.threads
         choice = choose(halves, plan.ks)
         for last in EXTENDED_KS if plan.may_extend else ():
             if choice.at_limit:
@@ -94,6 +106,16 @@ class Fits:
     def clear(self) -> None:
         if self.folder:
             shutil.rmtree(self.folder.work / "fits", ignore_errors=True)
+
+    def _halves(self, plan: Plan, threads: int, weighting: Weighting | None) -> HalfFits:
+        subject, independent = plan.design.subject, plan.design.independent
+        return HalfFits(
+            self.counts, self.options, subject=subject, independent=independent, threads=threads, weighting=weighting
+        )
+
+    def _choice_checkpoint(self, plan: Plan) -> Path | None:
+        design = plan.design.subject, plan.design.independent
+        return self._checkpoint("choice", plan.ks, plan.may_extend, *design, self.counts.samples)
 
     def _completed(self, ensemble: Ensemble, choice: Choice) -> Ensemble:
         missing = sorted({choice.k, *choice.table["k"].tolist()} - set(ensemble))
@@ -129,3 +151,9 @@ class Fits:
             for k, model in sorted(models.items())
             if k in ks
         }
+
+
+def _fit_halves(halves: HalfFits, ks: list[int]) -> HalfFits:
+    halves.splits(ks)
+    halves.heldout(ks)
+    return halves

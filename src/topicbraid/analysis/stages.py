@@ -1,12 +1,14 @@
 """The stages of an analysis, once its arguments are checked."""
 
 import logging
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from .._parallel import map_threads
+from .._second_process import own_threads
 from ..alignment import Alignment, align, align_replicates
 from ..counts import Counts
 from ..counts.record import Record
@@ -30,11 +32,12 @@ def compute(fits: Fits, plan: Plan, record: Record, identity: str) -> Analysis:
         logger.info("%s", sentence)
         record.note(sentence)
     with stage("Fitting"):
-        ensemble = fits.ensemble(ks)
+        halves = fits.begin_halves(plan)
+        ensemble = (replace(fits, threads=own_threads(threads)) if halves else fits).ensemble(ks)
     choice, tables = None, {}
     if plan.choose_k:
         with stage("Choosing K"):
-            choice, tables["replication"], ensemble = fits.choice(plan, ensemble)
+            choice, tables["replication"], ensemble = fits.choice(plan, ensemble, halves)
         if plan.may_extend and ensemble.ks[-1] > ks[-1]:
             record.note(
                 f"The data called for more topics than the default list has, so it went on to K={ensemble.ks[-1]}."

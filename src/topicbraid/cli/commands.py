@@ -22,7 +22,7 @@ from .options import (
     Writing,
     parse_ks,
 )
-from .terminal import plain_console, session
+from .terminal import ANALYSING, DRAWING, plain_console, session
 
 if TYPE_CHECKING:
     from ..counts.study import Study
@@ -64,7 +64,7 @@ def run(
     annotate_key
         The name under which the copy holds it.
     """
-    with session(messages, fitting.threads, draws=True):
+    with session(messages, fitting.threads, ANALYSING):
         sizes = None if ks is None else parse_ks(ks)
         options = design.keywords() | fitting.keywords() | vars(aligning) | vars(diagnosing)
         options |= {"names": writing.names, "title": title or _title(counts)}
@@ -104,7 +104,7 @@ def demo(
     writing: Writing = Writing(),
     messages: Messages = Messages(),
 ) -> None:
-    with session(messages, fitting.threads, draws=True):
+    with session(messages, fitting.threads, ANALYSING):
         sizes = None if ks is None else parse_ks(ks)
         from ..analysis import analyze
         from ..simulate import demo_study
@@ -137,7 +137,7 @@ def report(folder: Path, /, *, writing: Writing = Writing(), messages: Messages 
     folder
         The folder of the run.
     """
-    with session(messages, draws=True):
+    with session(messages, helped=DRAWING):
         from ..analysis.analysis import redraw
         from ..analysis.folder import OutputFolder
 
@@ -225,7 +225,7 @@ def align(
     threads
         By default, every core.
     """
-    with session(messages, threads, draws=True):
+    with session(messages, threads, helped=DRAWING):
         from ..analysis import analyze_models
         from ..analysis.folder import input_keys
         from ..analysis.progress import KeptWarnings

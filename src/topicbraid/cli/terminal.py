@@ -5,7 +5,7 @@ import os
 import signal
 import threading
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from typing import Any, NoReturn
 
@@ -18,6 +18,8 @@ from .._second_process import second_process
 from .options import Messages
 
 GRACE_SECONDS = 1.0  # for tidying up after Ctrl-C
+DRAWING = "topicbraid.analysis.analysis", "topicbraid.plot._standard_figures"
+ANALYSING = "topicbraid.analysis.warm_up:compile_kernels", "scipy.stats", *DRAWING
 
 
 def plain_console(**options: Any) -> Console:
@@ -45,8 +47,11 @@ class _Display(logging.Handler):
 
 
 @contextmanager
-def session(messages: Messages, threads: int | None = None, draws: bool = False) -> Iterator[None]:
-    """Run a command's work. Bad input exits with 2, a failure of the system with 1, and Ctrl-C with 130."""
+def session(messages: Messages, threads: int | None = None, helped: Sequence[str] = ()) -> Iterator[None]:
+    """Run a command's work. Bad input exits with 2, a failure of the system with 1, and Ctrl-C with 130.
+
+    ``helped`` lists what a second process should prepare, where the command has work for one.
+    """
     if threads is not None and threads > 0:
         os.environ["ZARR_THREADING__MAX_WORKERS"] = str(threads)  # Zarr decompresses in a pool of its own
     console, logger = plain_console(stderr=True), logging.getLogger("topicbraid")
@@ -67,9 +72,8 @@ def session(messages: Messages, threads: int | None = None, draws: bool = False)
     logger.setLevel(logging.DEBUG if messages.verbose else logging.WARNING if messages.quiet else logging.INFO)
     logger.addHandler(display)
     try:
-        shares_drawing = draws and thread_count(threads) > 1
-        drawer = second_process("topicbraid.plot.figure_files") if shares_drawing else nullcontext()
-        with _interruptible(stop), drawer, warnings.catch_warnings(), display.bar:
+        helper = second_process(*helped) if helped and thread_count(threads) > 1 else nullcontext()
+        with _interruptible(stop), helper, warnings.catch_warnings(), display.bar:
             warnings.simplefilter("always", TopicbraidWarning)
             warnings.showwarning = show_warning  # type: ignore[assignment]
             yield

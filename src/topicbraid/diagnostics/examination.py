@@ -1,14 +1,17 @@
 """Every diagnostic that applies to an ensemble, as plain tables."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .._parallel import stop_if_cancelled
-from ..counts import CountsLike
+from .._parallel import stop_if_cancelled, thread_count
+from .._second_process import own_threads, shared_map
+from ..counts import Counts, CountsLike
 from ..features.display_names import feature_labels
 from ..model import Ensemble, TopicModel
 from ._arguments import matched
@@ -17,8 +20,8 @@ from .design import Design, References
 from .deviance import deviance_table
 from .enrichment import SetCollection
 from .findings import findings
-from .flags import gather
-from .group_tables import StudyColumns, unless_inapplicable
+from .flags import Screen, gather
+from .group_tables import StudyColumns, TablesByK, unless_inapplicable
 from .intervals import Errors, membership_errors
 from .markers import markers
 from .match import match
@@ -26,13 +29,14 @@ from .prevalence import prevalence_curve, prevalence_table
 from .stacking import stack_by_model
 from .summary import Evidence, few_samples_flag, summary_table
 from .top_features import highest, overall_frequencies
-from .topic_labels import Labeller, Leading
+from .topic_labels import Labeller
 
 N_FEATURES = 15
 N_GENE_SETS = 10
 INTERVAL_LEVEL = 0.9
 MOST_SAMPLES = 20_000  # that get intervals, and that the markers rest on
 MOST_NONZEROS = 50_000_000  # above this, only the K examined gets a pass over the counts
+MOST_SHARED = 5_000_000  # non-zeros that are worth sending to a second process
 
 Pieces = dict[str, list[tuple[Any, pd.DataFrame]]]  # for each table, its part for each model
 
@@ -51,58 +55,103 @@ def examine(
     docs/output.md lists the tables. The costly ones are for ``k`` alone, and one that does not apply is absent.
     """
     chosen, found = matched(ensemble[k], counts)
-    study, threshold = StudyColumns(chosen.samples, design, chosen.corrected), references.threshold
+    study = StudyColumns(chosen.samples, design, chosen.corrected)
     technical_sets, ambient = references.technical_sets, references.ambient
     screen = gather(chosen, found.frequencies, found.depths, study.subjects, study.batches, technical_sets, ambient)
     labeller, collection = Labeller(chosen, found), None
     if references.gene_sets is not None:
         with unless_inapplicable("Enrichment"):
             collection = SetCollection.match(chosen.features, found.frequencies, references.gene_sets)
-    effects, overall = study.compare(ensemble, rng)
-
+    n_nonzeros = found.nonzeros.sum()
+    is_shared = found.in_memory and n_nonzeros <= MOST_SHARED
+    examiner = _Examiner(
+        ensemble, found, k, study, screen, labeller, collection, references, *study.compare(ensemble, rng), rng
+    )
+    tasks: list[Any] = [
+        _Examiner.checks,
+        *(partial(_Examiner.model, size=size) for size in ensemble),
+        _Examiner.markers,
+    ]
+    results = (
+        shared_map(_on_own_threads, (examiner, thread_count(threads)), tasks)
+        if is_shared
+        else (task(examiner, threads) for task in tasks)
+    )
+    (checks, check_notes), *by_model, (marked, marker_notes) = results
     pieces: Pieces = defaultdict(list)
     notes: list[str] = []
-    described: dict[int, Leading] = {}
-    large = found.nonzeros.sum() > MOST_NONZEROS
-    if large and len(ensemble) > 1:
+    if n_nonzeros > MOST_NONZEROS and len(ensemble) > 1:
         notes.append(f"As the data are large, prevalence has intervals only at K={k}.")
-    for size, model in ensemble.items():
-        stop_if_cancelled()
-        errors = membership_errors(model, found, threads, with_deviances=size == k) if size == k or not large else None
-        leading = described[size] = labeller.describe(model, N_FEATURES)
-        enrichment = None if collection is None else collection.test(model, best=N_GENE_SETS)
-        evidence = Evidence(errors, leading, enrichment, effects[size], overall[size])
-        parts = {
-            "summary": [summary_table(model, screen, threshold, evidence)],
-            "top_features": [leading.features],
-            "prevalence_curve": [prevalence_curve(model)],
-            "prevalence": [_by_group(model, errors, threshold, values) for values in study.groupings],
-            "enrichment": [] if enrichment is None else [enrichment],
-            "associations": effects[size],
-            "omnibus": overall[size],
-            "matches": [] if references.profiles is None or size == 1 else [match(model, references.profiles)],
-        }
-        if size == k and errors is not None:
-            parts["samples"] = [deviance_table(model, found.depths, errors.deviances)]
-            parts["intervals"] = [_intervals(model, errors, rng, notes)]
-            parts["transitions"] = study.transitions(model)
-        if size == k and k > 1:
-            with unless_inapplicable("The table of markers"):
-                table = markers(
-                    model, found, subject=study.subjects, max_samples=MOST_SAMPLES, rng=rng, threads=threads
-                )
-                notes += table.attrs.pop("notes")
-                parts["markers"] = [table]
+    for size, (parts, own_notes) in [*zip(ensemble, by_model, strict=True), (k, (marked, marker_notes))]:
+        notes += own_notes
         for name, own in parts.items():
             pieces[name] += [(size, part) for part in own]
-
-    checks, check_notes = run_checks(ensemble, found, k, screen.sets, study.groupings, study.batches, rng, threads)
     tables = _stacked(pieces) | checks
-    flags = [*screen.apply(chosen)[1], few_samples_flag(described[k])]
+    flags = [*screen.apply(chosen)[1], few_samples_flag(labeller.describe(chosen, N_FEATURES))]
     tables["findings"] = stack_by_model([(k, findings(chosen, flags, tables))])
     if chosen.batch_effects is not None:
         tables["batch_effects"] = _most_shifted(chosen, chosen.batch_effects, found.frequencies)
     return tables, notes + check_notes
+
+
+@dataclass(frozen=True)
+class _Examiner:
+    """The parts of `examine` that do not depend on each other. Each gives tables and notes."""
+
+    ensemble: Ensemble
+    counts: Counts
+    k: int
+    study: StudyColumns
+    screen: Screen
+    labeller: Labeller
+    collection: SetCollection | None
+    references: References
+    effects: TablesByK
+    overall: TablesByK
+    rng: int
+
+    def model(self, threads: int | None, size: int) -> tuple[dict[str, list[pd.DataFrame]], list[str]]:
+        stop_if_cancelled()
+        model, counts = self.ensemble[size], self.counts
+        threshold, profiles = self.references.threshold, self.references.profiles
+        is_examined, errors = size == self.k, None
+        if is_examined or counts.nonzeros.sum() <= MOST_NONZEROS:
+            errors = membership_errors(model, counts, threads, with_deviances=is_examined)
+        leading = self.labeller.describe(model, N_FEATURES)
+        enrichment = None if self.collection is None else self.collection.test(model, best=N_GENE_SETS)
+        evidence = Evidence(errors, leading, enrichment, self.effects[size], self.overall[size])
+        parts = {
+            "summary": [summary_table(model, self.screen, threshold, evidence)],
+            "top_features": [leading.features],
+            "prevalence_curve": [prevalence_curve(model)],
+            "prevalence": [_by_group(model, errors, threshold, values) for values in self.study.groupings],
+            "enrichment": [] if enrichment is None else [enrichment],
+            "associations": self.effects[size],
+            "omnibus": self.overall[size],
+            "matches": [] if profiles is None or size == 1 else [match(model, profiles)],
+        }
+        notes: list[str] = []
+        if is_examined and errors is not None:
+            parts["samples"] = [deviance_table(model, counts.depths, errors.deviances)]
+            parts["intervals"] = [_intervals(model, errors, self.rng, notes)]
+            parts["transitions"] = self.study.transitions(model)
+        return parts, notes
+
+    def markers(self, threads: int | None) -> tuple[dict[str, list[pd.DataFrame]], list[str]]:
+        if self.k > 1:
+            with unless_inapplicable("The table of markers"):
+                options: dict[str, Any] = {"max_samples": MOST_SAMPLES, "rng": self.rng, "threads": threads}
+                table = markers(self.ensemble[self.k], self.counts, subject=self.study.subjects, **options)
+                return {"markers": [table]}, table.attrs.pop("notes")
+        return {}, []
+
+    def checks(self, threads: int | None) -> tuple[dict[str, pd.DataFrame], list[str]]:
+        by = self.study.groupings, self.study.batches
+        return run_checks(self.ensemble, self.counts, self.k, self.screen.sets, *by, self.rng, threads)
+
+
+def _on_own_threads(common: tuple[_Examiner, int], task: Callable[..., Any]) -> Any:
+    return task(common[0], own_threads(common[1]))
 
 
 def examine_without_counts(models: Mapping[Any, TopicModel]) -> dict[str, pd.DataFrame]:

@@ -27,6 +27,7 @@ from ._structure import structure
 from ._timeseries import timeseries
 from ._topics import topics
 from ._transitions import transitions
+from .figure_files import FIGURES
 from .fonts import missing_glyphs, warn_of_glyphs
 from .result_tables import text_column
 from .styling import find_model, study_groups
@@ -44,15 +45,18 @@ def standard_figures(results: Results) -> dict[str, Figure]:
         Figures by the name of their plot. ``replication`` is the alignment coloured by it, and ``groups_2`` and
         ``groups_3`` show further groups. A figure that the metadata do not allow is left out with a warning.
     """
-    figures = {name: figure for name in applicable_plots(results) if (figure := standard_figure(results, name))}
+    figures = {name: figure for name in FIGURES if (figure := standard_figure(results, name))}
     warn_of_glyphs(missing_glyphs(figures.values()))
     return figures
 
 
 def standard_figure(results: Results, name: str) -> Figure | None:
+    """None where it does not apply."""
+    if (draw := applicable_plots(results).get(name)) is None:
+        return None
     try:
         with canvas.without_pyplot():
-            figure = applicable_plots(results)[name](results).figure
+            figure = draw(results).figure
     except InputError as error:
         warn(f"The {name} figure is left out. {error}")
         return None

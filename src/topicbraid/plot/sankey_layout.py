@@ -1,6 +1,7 @@
 """Where the Sankey's rectangles and ribbons go, as plain tables that any renderer can draw."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise, permutations
 
 import numpy as np
@@ -41,7 +42,7 @@ def sankey_layout(alignment: Alignment) -> SankeyLayout:
         _weight_matrix(edges[edges["column"] == column], left, right)
         for column, (left, right) in enumerate(pairwise(columns))
     ]
-    orders = untangle(weights) if weights else [np.arange(len(columns[0]))]
+    orders = _orders(tuple(tuple(map(tuple, each.tolist())) for each in weights)) or [np.arange(len(columns[0]))]
 
     most_gaps = max(map(len, columns)) - 1
     gap = min(WIDEST_GAP, GAP_SHARE / max(most_gaps, 1))
@@ -54,6 +55,12 @@ def sankey_layout(alignment: Alignment) -> SankeyLayout:
         placed.append(topics.iloc[order].assign(column=column, top=bottom - heights, bottom=bottom))
     nodes = pd.concat(placed, ignore_index=True)
     return SankeyLayout(nodes, _attach_ribbons(edges[edges["weight"] > 0], nodes, scale))
+
+
+@lru_cache(maxsize=4)
+def _orders(weights: tuple[tuple[tuple[float, ...], ...], ...]) -> list[np.ndarray]:
+    """Remembered, since a run draws each alignment several times."""
+    return untangle([np.array(matrix) for matrix in weights]) if weights else []
 
 
 def _weight_matrix(edges: pd.DataFrame, left: pd.DataFrame, right: pd.DataFrame) -> np.ndarray:
@@ -149,10 +156,12 @@ def _sift(cost_above: np.ndarray, order: np.ndarray) -> np.ndarray:
     """Move one topic at a time to a better place, the best move first, until no move helps."""
     places = order.tolist()
     gain = cost_above - cost_above.T
+    lower = np.tri(len(places))
     while True:
-        passed = np.cumsum(gain[places][:, places], axis=1)
+        placed = gain.take(places, axis=0).take(places, axis=1)
+        passed = placed.cumsum(axis=1)
         # The saving from moving each topic to each place: the sum of the gains over the topics that it jumps.
-        saving = passed - passed.diagonal()[:, None] - np.tril(gain[places][:, places])
+        saving = passed - passed.diagonal()[:, None] - lower * placed
         old, new = divmod(int(saving.argmax()), len(places))
         if saving[old, new] < 1e-9:
             return np.array(places)

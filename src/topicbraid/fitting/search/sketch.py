@@ -14,7 +14,7 @@ from .prior import Withheld
 # A feature's signal is about the likelihood that topics could gain on it. The sketch keeps this share of all, and more
 # where it would otherwise lose so many nats a count.
 KEPT_SIGNAL, MOST_LOST = 0.7, 0.06
-# In few samples, a weak topic shows only in many features together. So each count is granted this / √N of the mean gain.
+# In few samples, a weak topic shows only in many features together. So each count gets this / √N of the mean gain.
 UNSEEN_GAIN = 4
 COLUMN_COST, LEAST_COST = 8, 70_000  # in non-zeros: of a column, and of a sketch that is too small to be worth cutting
 # It costs no more than the commonest 2,000 features, or as many more or fewer as hold 85% to 99.5% of the counts.
