@@ -5,6 +5,7 @@ from scipy import sparse
 
 from .._jit import kernel
 from ..fitting.kernels.packing import plain_indices
+from ..fitting.kernels.simd import item
 
 BATCH = 256  # non-zeros gathered at a time, so that the long loop runs over them and is vectorised
 
@@ -41,13 +42,15 @@ def _fill_lower_triangles(
         for start in range(indptr[i], indptr[i + 1], BATCH):
             size = min(BATCH, indptr[i + 1] - start)
             for j in range(size):
-                feature, probability = indices[start + j], 0.0
-                for a in range(k):
-                    scratch[a, j] = weights[feature, a]
-                    probability += memberships[i, a] * weights[feature, a]
-                scratch[k, j] = probability
+                scratch[k, j] = 0
+            for a in range(k):
+                for j in range(size):
+                    scratch[a, j] = item(weights, item(indices, start + j) * k + a)
+                share = memberships[i, a]
+                for j in range(size):
+                    scratch[k, j] += share * scratch[a, j]
             for j in range(size):
-                count, probability = data[start + j], scratch[k, j]
+                count, probability = item(data, start + j), scratch[k, j]
                 scratch[k, j] = count / (probability * probability)
                 scratch[k + 1, j] = scratch[k, j] * (count - 2 * depths[i] * probability)
             for a in range(k):

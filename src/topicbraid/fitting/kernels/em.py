@@ -274,11 +274,17 @@ def row_probabilities(
     indptr: np.ndarray, indices: np.ndarray, memberships: np.ndarray, topics: np.ndarray
 ) -> np.ndarray:
     """In float64, the probability of each non-zero of a plain CSR matrix. ``topics`` is features × K."""
-    found = np.empty(len(indices))
+    found, k = np.empty(len(indices)), topics.shape[1]
     for i in range(len(indptr) - 1):
-        for j in range(indptr[i], indptr[i + 1]):
-            p, g = 0.0, indices[j]
-            for c in range(topics.shape[1]):
-                p += memberships[i, c] * topics[g, c]
-            found[j] = p
+        last = indptr[i + 1] - 1
+        # Four at a time, so that their reads of the topics overlap. A row's last few repeat its last non-zero.
+        for j0 in range(indptr[i], last + 1, 4):
+            j1, j2, j3 = min(j0 + 1, last), min(j0 + 2, last), min(j0 + 3, last)
+            g0, g1, g2, g3 = item(indices, j0) * k, item(indices, j1) * k, item(indices, j2) * k, item(indices, j3) * k
+            p0 = p1 = p2 = p3 = 0.0
+            for c in range(k):
+                share = item(memberships, i * k + c)
+                p0, p1 = p0 + share * item(topics, g0 + c), p1 + share * item(topics, g1 + c)
+                p2, p3 = p2 + share * item(topics, g2 + c), p3 + share * item(topics, g3 + c)
+            found[j3], found[j2], found[j1], found[j0] = p3, p2, p1, p0
     return found
