@@ -15,14 +15,14 @@ from ._errors import InputError, examples
 def as_texts(values: Iterable[object]) -> pd.Index:
     labels = values if isinstance(values, pd.Index) else pd.Index(list(values), dtype=object)
     if labels.inferred_type != "string" or (labels.dtype != object and labels.hasnans):
-        return pd.Index([str(label) for label in labels], dtype=object, name=labels.name)
+        return pd.Index(np.fromiter(map(str, labels.tolist()), object, len(labels)), dtype=object, name=labels.name)
     return labels
 
 
 def as_labels(values: Iterable[object], kind: str) -> pd.Index:
     """Unique text labels. ``kind`` ("sample", "feature", "topic") names them in the error."""
     labels = as_texts(values)
-    if not labels.is_unique:
+    if not isinstance(values, pd.RangeIndex) and not labels.is_unique:
         repeated = labels[labels.duplicated()].unique()
         raise InputError(f"There are duplicate {kind} labels: {examples(repeated)}. Give each {kind} its own label.")
     return labels

@@ -190,15 +190,16 @@ def _tabulate(
 ) -> tuple[pd.DataFrame, tuple[Run, ...]]:
     """The best start's memberships and every start's record, with the weights divided out, by falling share."""
     runs, names, counts = [], topic_ids(states[best].k), weighted.counts
-    seen, copies = weighted.seen, weighted.by_column(np.ones(counts.shape[1]))
+    copies = weighted.by_column(np.ones(counts.shape[1]))
+    places = np.where(counts.totals > 0, weighted.places, len(copies))  # a last column of zeros, for unseen features
     # A shared column's probability is that of all its features together.
     shift = float(((weighted.totals + len(names) * pseudo_counts) * np.log(copies)).sum() / weighted.totals.sum())
     for restart, state in enumerate(states):
-        topics = np.zeros((state.k, counts.shape[1]))
-        topics[:, seen] = own = normalised((state.topics.T / weighted.pooled)[:, weighted.places[seen]])
-        memberships = raw_memberships(state.memberships, own, weighted.weighting.feature_weights[seen])
+        each = normalised(state.topics.T * (copies / weighted.pooled)) / copies  # of a column's features
+        memberships = raw_memberships(state.memberships, each, weighted.pooled)
         by_share = np.argsort(-memberships.mean(axis=0), kind="stable")
-        frame = pd.DataFrame(topics[by_share], index=names, columns=counts.features.index, copy=False)
+        topics = np.pad(each[by_share], [(0, 0), (0, 1)]).take(places, axis=1)
+        frame = pd.DataFrame(topics, index=names, columns=counts.features.index, copy=False)
         runs.append(Run(restart, frame, state.objective - shift, state.passes, state.converged, restart == best))
         if restart == best:
             kept = pd.DataFrame(memberships[:, by_share], index=counts.samples.index, columns=names, copy=False)

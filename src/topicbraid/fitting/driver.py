@@ -19,6 +19,7 @@ from .search.sketch import Pilot
 from .search.starts import Search, begin, pick_best, run_start
 
 TOLERANCE = 3e-6  # nats a count gained by a pass
+TOLERANCE_PER_WEIGHT = 5e-4  # nats for each weight of the topics, which gains about half a nat by fitting noise
 LARGE_WINDOW = 4  # passes over large data are dear, and their gains are smooth
 FINAL_SETTLING = 1e-4
 
@@ -102,6 +103,7 @@ def _converge_pilot(pilot: Pilot, search: Search, state: State) -> State:
 
 
 def _converge(ascent: Ascent, search: Search, earlier_passes: int, window: int = WINDOW) -> State:
-    converged = ascent.run(TOLERANCE, search.options.passes_left(earlier_passes), window)
+    tolerance = max(TOLERANCE, TOLERANCE_PER_WEIGHT * ascent.k * len(ascent.eta) / ascent.total)
+    converged = ascent.run(tolerance, search.options.passes_left(earlier_passes), window)
     ascent.settle(FINAL_SETTLING)
     return ascent.state(earlier_passes, converged)

@@ -11,14 +11,12 @@ from ..feature_weights import excess_variation
 from ..kernels.packing import Packed, pack
 from .prior import Withheld
 
-# A feature's signal is about the likelihood that topics could gain on it. The sketch keeps this share of all, and more
-# where it would otherwise lose so many nats a count.
-KEPT_SIGNAL, MOST_LOST = 0.7, 0.06
-# In few samples, a weak topic shows only in many features together. So each count gets this / √N of the mean gain.
-UNSEEN_GAIN = 4
-COLUMN_COST, LEAST_COST = 8, 70_000  # in non-zeros: of a column, and of a sketch that is too small to be worth cutting
-# It costs no more than the commonest 2,000 features, or as many more or fewer as hold 85% to 99.5% of the counts.
+# The commonest features are the first 2,000, or as many more or fewer as hold 85% to 99.5% of the counts.
 USUAL_FEATURES, LEAST_SHARE, MOST_SHARE = 2000, 0.85, 0.995
+KEPT_SIGNAL, MOST_LOST = 0.7, 0.06  # the share that is enough, unless it loses more than so many nats a count
+COLUMN_COST, LEAST_COST = 8, 150_000  # in non-zeros: of a column, and of a sketch too small to be worth cutting
+FEWEST_SAMPLES = 600  # in fewer, features would be picked for their noise
+FEWEST_HOLDERS = 3  # samples; what fewer hold is their own, and tells little of the topics
 THINNED_SHARE = 0.03  # of the counts
 WORTH_THINNING = 0.8  # of the non-zeros
 
@@ -34,7 +32,7 @@ class Pilot:
 
     @classmethod
     def of(cls, table: HeldTable, rng: np.random.Generator, withheld: dict[tuple[str, ...], Withheld]) -> "Pilot":
-        kept = _informative_columns(table)
+        kept = _kept_columns(table)
         places = np.full(len(table.totals), len(kept), np.int32)
         places[kept] = np.arange(len(kept))
         spans = cut_rows(np.diff(table.packed.indptr), SMALLEST_BLOCK)
@@ -55,23 +53,30 @@ class Pilot:
         return lifted
 
 
-def _informative_columns(table: HeldTable) -> np.ndarray:
-    """Those that give most signal for their cost: enough of them, but at no more cost than the commonest."""
-    matrix, totals = table.matrix, np.maximum(table.totals, 1e-30)
+def _kept_columns(table: HeldTable) -> np.ndarray:
+    """The commonest or, where those cost much, as many of the most informative as are enough and cost no more."""
+    fewest, most = np.searchsorted(np.cumsum(table.totals) / table.total, [LEAST_SHARE, MOST_SHARE]) + 1
+    n_common = min(int(np.clip(USUAL_FEATURES, fewest, most)), len(table.totals) - 1)
+    cost = np.bincount(table.packed.indices, minlength=len(table.totals)) + COLUMN_COST
+    if (budget := cost[:n_common].sum()) <= LEAST_COST or len(table.depths) < FEWEST_SAMPLES:
+        return np.arange(n_common)
+    signal = _signal(table)
+    order = np.argsort(-signal / cost, kind="stable")
+    wanted = max(KEPT_SIGNAL * signal.sum(), signal.sum() - MOST_LOST * table.total)
+    least, affordable = np.searchsorted(np.cumsum(cost[order]), [LEAST_COST, budget])
+    return np.sort(order[: np.clip(np.searchsorted(np.cumsum(signal[order]), wanted) + 1, least, affordable)])
+
+
+def _signal(table: HeldTable) -> np.ndarray:
+    """About the likelihood that topics could gain on each column."""
+    matrix, n, totals = table.matrix, len(table.depths), np.maximum(table.totals, 1e-30)
     inverse_depths = 1 / np.maximum(table.depths, 1e-30)
     noise = (inverse_depths * table.sample_weights) @ matrix * table.pooled
     variation = excess_variation(matrix, inverse_depths, noise)
-    root = np.sqrt(matrix.shape[0])
-    gains = np.log1p(np.maximum(variation - 2 * root * table.pooled / totals, 0))  # less about 1.4 errors
-    signal = totals * (gains + UNSEEN_GAIN / root * np.average(gains, weights=totals) + 1e-9)
-    cost = np.bincount(matrix.indices, minlength=len(totals)) + COLUMN_COST
-    order = np.argsort(-signal / cost, kind="stable")
-    wanted = max(KEPT_SIGNAL * signal.sum(), signal.sum() - MOST_LOST * table.total)
-    fewest, most = np.searchsorted(np.cumsum(totals) / table.total, [LEAST_SHARE, MOST_SHARE]) + 1
-    budget = cost[: np.clip(USUAL_FEATURES, fewest, most)].sum()
-    least, affordable = np.searchsorted(np.cumsum(cost[order]), [LEAST_COST, budget])
-    n_kept = min(max(np.searchsorted(np.cumsum(signal[order]), wanted), least), affordable) + 1
-    return np.sort(order[: min(n_kept, len(totals) - 1)])
+    gains = np.log1p(np.maximum(variation - 2 * np.sqrt(n) * table.pooled / totals, 0))  # less about 1.4 errors
+    gains *= np.clip(1 - FEWEST_HOLDERS * (1 + variation) / n, 0, 1)  # N / (1 + variation) samples hold a feature
+    # A weak topic shows only in many features together, so every count gets a part of the mean gain.
+    return totals * (gains + (FEWEST_SAMPLES / n) ** 2 * np.average(gains, weights=totals) + 1e-9)
 
 
 def _pool(packed: Packed, span: slice, places: np.ndarray) -> sparse.csr_array:
