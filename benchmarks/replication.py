@@ -46,7 +46,7 @@ def choose_and_replicate(counts, ks, ensemble, seed, threads):
     from topicbraid.fitting import FitOptions
 
     halves = HalfFits(as_counts(counts), FitOptions(rng=seed), threads=threads)
-    return choose(halves, list(ks)), replicate(halves, ensemble)
+    return choose(halves, list(ks)), replicate(halves, ensemble)[0]
 
 
 def seconds(name, threads):

@@ -95,8 +95,10 @@ class Fits:
                 announce(f"K={choice.k} is the largest tried, so going on to K={min(last, halves.largest_k)}")
                 choice = choose(halves, sorted({*plan.ks, *range(1, min(last, halves.largest_k) + 1)}))
         ensemble = self._completed(ensemble, choice)
-        replication = replicate(halves, ensemble)
+        replication, n_splits = replicate(halves, ensemble)
         choice = choice.counting(replication)
+        if n_splits > len(halves.splits(choice.table["k"].tolist())):
+            choice.notes.append(f"Replication rests on {n_splits} splits, as fewer left many topics in doubt.")
         if path:
             with ensemble_file.create(path, "choice") as file:
                 write_choice(file, choice)

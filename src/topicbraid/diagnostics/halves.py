@@ -151,18 +151,22 @@ class HalfFits:
         """The cosine from which a topic of this K counts as coming back."""
         return needed_cosine(self.n_features - k + 1, sum(self._near(k)))
 
-    def splits(self, ks: Iterable[int]) -> list[Split]:
-        """Splits that hold the testable Ks and their neighbours: few if they give a clear answer, or else many."""
+    def splits(self, ks: Iterable[int], thorough: bool = False) -> list[Split]:
+        """Splits that hold the testable Ks and their neighbours: few if they give a clear answer, or else many.
+
+        ``thorough`` asks for as many as the time allows.
+        """
         from ..fitting.ladder import ladders_for
 
         ladders = ladders_for({near for k in self.testable(ks) for near in self._near(k)}, self.largest_k)
         if not ladders:
             return []
-        splits = self._fit(FEWEST_SPLITS, ladders)
-        if self._is_clear(splits):
-            return splits
         cost = self.pooled.matrix.nnz * max(1, ladders[-1][-1] / CHEAP_K)
         wanted, most = (np.clip(work // cost, FEWEST_SPLITS, MOST_SPLITS) for work in (USUAL_WORK, MOST_WORK))
+        if thorough:
+            return self._fit(int(most), ladders)
+        if self._is_clear(splits := self._fit(FEWEST_SPLITS, ladders)):
+            return splits
         while True:
             splits = self._fit(int(wanted), ladders)
             wanted = min(most, np.ceil(self.votes(self.worst_cosines(splits)).var(ddof=1) / VOTE_ERROR**2))

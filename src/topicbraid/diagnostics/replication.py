@@ -16,6 +16,7 @@ from .directions import ALIKE, nearly_empty, residuals, unit_rows
 from .halves import HalfFits, Split, mean_with_interval
 
 LEVEL = 0.95
+MOST_IN_DOUBT = 0.1  # of the topics; where more have intervals that hold the bar, further splits are made
 SPARE = ALIKE / 2  # a topic that scores less has plainly failed
 
 
@@ -71,18 +72,26 @@ def replication(
         threads=threads,
         weighting=Weighting.of(first).select(found.depths > 0),
     )
-    table = replicate(halves, models)
-    table.attrs["notes"] = halves.describe(len(halves.splits(table["k"].unique())))
+    table, n_splits = replicate(halves, models)
+    table.attrs["notes"] = halves.describe(n_splits)
     return table
 
 
-def replicate(halves: HalfFits, models: Mapping[Any, TopicModel]) -> pd.DataFrame:
-    """The table of `replication`, from half-fits that may be shared with the choice of K."""
-    tested = halves.testable(model.k for model in models.values())
-    splits = halves.splits(tested)
+def replicate(halves: HalfFits, models: Mapping[Any, TopicModel]) -> tuple[pd.DataFrame, int]:
+    """The table of `replication` and its number of splits, from half-fits that may be shared with the choice of K."""
+    ks = [model.k for model in models.values()]
+    table = _table(halves, models, splits := halves.splits(ks))
+    bars = table["k"].map({k: halves.needed_cosine(k) for k in halves.testable(ks)})
+    is_in_doubt = (table["low"] < bars) & (bars < table["high"])
+    if is_in_doubt.mean() > MOST_IN_DOUBT and len(more := halves.splits(ks, thorough=True)) > len(splits):
+        return _table(halves, models, more), len(more)
+    return table, len(splits)
+
+
+def _table(halves: HalfFits, models: Mapping[Any, TopicModel], splits: list[Split]) -> pd.DataFrame:
     tables = []
     for name, model in models.items():
-        if model.k in tested:
+        if halves.testable([model.k]):
             low, mean, high = mean_with_interval(_scores(model, halves, splits), LEVEL).clip(0, 1)
             recurs = mean >= halves.needed_cosine(model.k)
         else:  # at K=1 every half has the one topic

@@ -20,14 +20,15 @@ from .optimiser import State
 from .search.merging import merge_down
 from .search.prior import Priors
 from .search.seeding import seed
-from .search.starts import FIRST_PASSES, PASSES_BETWEEN_MERGES, Search
+from .search.starts import PASSES_BETWEEN_MERGES, Search
 from .weighting import Weighting
 
 FEWEST_FEATURES, MOST_FEATURES, KEPT_SIGNAL = 300, 1000, 0.98
 LOWEST_DEPTH = 500
 ADDED_NOISE = 0.05  # by rarefying, as a part of the samples' own χ² variation
 FIRST_LADDER, LADDER_LENGTH = range(2, 17), 8
-PASSES_PER_STEP, PASSES_PER_EASY_STEP = 8, 4
+FIRST_PASSES, PASSES_PER_STEP, PASSES_PER_EASY_STEP = 20, 8, 4
+HEAD_START = 6  # steps of momentum, which so short a climb would never build up
 EASY_INERTIA = 6  # EM converges faster where topics overlap less
 PASSES_ON_ALL_FEATURES = 6
 
@@ -91,7 +92,7 @@ class PooledCounts:
         return {state.k: Rung(state.memberships, normalised(state.topics.T)) for state in best}
 
     def _states(self, table: HeldTable, ks: range, rng: np.random.Generator) -> Iterator[State]:
-        search = Search(ks[-1], self.options, Priors.given(self.options), LocalBackend(1))
+        search = Search(ks[-1], self.options, Priors.given(self.options), LocalBackend(1), HEAD_START)
         spare = min(ks[-1], LADDER_LENGTH)
         state = search.climb(table, seed(table, ks[-1] + spare, rng), FIRST_PASSES)
         state = search.climb(table, merge_down(state, ks[-1] + spare // 2), PASSES_BETWEEN_MERGES)

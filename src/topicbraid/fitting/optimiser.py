@@ -30,7 +30,8 @@ class State:
 class Ascent:
     """Updates the topics, and accepts or rejects each step. ``rows`` updates the memberships."""
 
-    def __init__(self, table: Table, rows: Rows, topics: np.ndarray, eta: float) -> None:
+    def __init__(self, table: Table, rows: Rows, topics: np.ndarray, eta: float, streak: int = 0) -> None:
+        """Momentum grows with the ``streak`` of accepted steps. The first step has none."""
         self.rows, self.total, self.k = rows, table.total, topics.shape[1]
         self.eta = table.pseudo_counts(eta, self.k).astype(np.float32)
         self.now = to_logs(topics)
@@ -38,7 +39,7 @@ class Ascent:
         self.scale = aligned_zeros(self.now.shape[1])
         self.sums = tuple(np.zeros((2, len(self.scale))))  # scratch space for step_topics
         self.history: list[float] = []
-        self.streak, self.momentum = 0, 0.0
+        self.streak, self.momentum = streak, 0.0
         self.prior = self._step_topics(accept=False)
 
     def _step_topics(self, accept: bool) -> float:

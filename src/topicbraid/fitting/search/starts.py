@@ -31,13 +31,14 @@ class Search:
     options: FitOptions
     priors: Priors
     backend: Backend
+    streak: int = 0  # that each climb begins with
 
     def rng(self, restart: int) -> np.random.Generator:
         return np.random.default_rng([self.options.rng, self.k, restart])
 
     def ascent(self, table: Table, state: State) -> Ascent:
         rows = self.backend.rows(table, state.memberships, self.priors.alpha)
-        return Ascent(table, rows, state.topics, self.priors.eta)
+        return Ascent(table, rows, state.topics, self.priors.eta, self.streak)
 
     def climb(
         self, table: Table, state: State, passes: int | None = None, tolerance: float = SEARCH_TOLERANCE
