@@ -107,10 +107,12 @@ def _feed(jobs: SimpleQueue[_Job | None], preparations: deque[str], requests: IO
                 return
             if job.waiting:
                 ask("work", job.work)
-            with suppress(IndexError):  # nothing is left
-                while True:
+            while True:
+                try:
                     answer = job.answers[at := job.waiting.pop()]
-                    answer.set_result(ask("item", job.items[at]))
+                except IndexError:  # nothing is left
+                    break
+                answer.set_result(ask("item", job.items[at]))
     except Exception as error:  # the process has gone
         if not answer.done():
             answer.set_exception(error)

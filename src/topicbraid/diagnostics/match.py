@@ -88,5 +88,11 @@ def _contrasts(topics: np.ndarray, others: np.ndarray) -> np.ndarray:
 def _needed(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """The similarity that each topic needs: more than it reaches by chance, when the features are shuffled."""
     rng = np.random.default_rng(0)
-    by_chance = [(first[:, rng.permutation(first.shape[1])] @ second.T).max(axis=1) for _ in range(SHUFFLES)]
-    return np.quantile(by_chance, 1 - CHANCE, axis=0).clip(LOWEST_SIMILARITY, ALWAYS_ENOUGH)
+    n_features, theirs = first.shape[1], second.T.astype(np.float32)
+    # Each rotation of a shuffle is another shuffle, and needs no copy. Few features have too few rotations.
+    n_rotations = min(20, 1 + n_features // 1000)
+    by_chance: list[np.ndarray] = []
+    while len(by_chance) < SHUFFLES:
+        twice = np.tile(first[:, rng.permutation(n_features)].astype(np.float32), 2)
+        by_chance += [(twice[:, at : at + n_features] @ theirs).max(axis=1) for at in range(n_rotations)]
+    return np.quantile(np.array(by_chance, float), 1 - CHANCE, axis=0).clip(LOWEST_SIMILARITY, ALWAYS_ENOUGH)
