@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -152,3 +154,19 @@ def test_the_default_list_goes_on_where_a_given_one_stops():
     extended = tb.analyze(adata)
     assert extended.k == 12 and extended.ensemble.ks == list(range(1, 16))
     assert tb.analyze(adata, range(8, 11)).ensemble.ks[-1] == 10
+
+
+def test_work_gives_the_same_tables_after_the_journey_to_a_second_process(counts, monkeypatch):
+    """A second process that cannot be sent its work fails silently, and the first then does it."""
+
+    def through_pickle(function, common, items):
+        function, common, items = pickle.loads(pickle.dumps((function, common, items)))
+        return iter([pickle.loads(pickle.dumps(function(common, item))) for item in items])
+
+    options = {"subject": "subject", "time": "day", "groups": "arm", "gene_sets": {"some": counts.var_names[:10]}}
+    here = tb.analyze(counts, [2, 3], **options).output_tables()
+    monkeypatch.setattr("topicbraid.analysis.resuming.has_second_process", lambda: True)
+    for module in "analysis.resuming", "diagnostics.examination":
+        monkeypatch.setattr(f"topicbraid.{module}.shared_map", through_pickle)
+    there = tb.analyze(counts, [2, 3], **options).output_tables()
+    assert list(here) == list(there) and all(here[name].equals(there[name]) for name in here)
