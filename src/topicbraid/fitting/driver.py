@@ -13,13 +13,14 @@ from .backends.local import LocalBackend
 from .count_blocks import Table, WeightedCounts, pilot_sample
 from .fit_options import FitOptions
 from .inference import ROUGH_TOLERANCE
-from .optimiser import WINDOW, Ascent, State
+from .optimiser import WINDOW, State
 from .search.prior import Priors, Withheld, worth_learning
-from .search.sketch import Pilot
+from .search.sketch import FEWEST_SAMPLES, Pilot
 from .search.starts import Search, begin, pick_best, run_start
 
 TOLERANCE = 3e-6  # nats a count gained by a pass
-TOLERANCE_PER_WEIGHT = 5e-4  # nats for each weight of the topics, which gains about half a nat by fitting noise
+# Nats for each weight of the topics. In few samples, passes that gain less fit only noise.
+TOLERANCE_PER_WEIGHT = 5e-4
 LARGE_WINDOW = 4  # passes over large data are dear, and their gains are smooth
 FINAL_SETTLING = 1e-4
 
@@ -83,11 +84,10 @@ class Fitter:
 
     def _converge_table(self, search: Search, state: State) -> State:
         if not self.subsampled:
-            return _converge(search.ascent(self.table, state), search, state.passes)
+            return _converge(self.table, search, state)
         uniform = np.broadcast_to(np.float32(1), (self.counts.shape[0], search.k))
-        ascent = search.ascent(self.table, State(uniform, state.topics * (self.table.total / self.pilot.table.total)))
-        ascent.settle(ROUGH_TOLERANCE)
-        return _converge(ascent, search, state.passes, LARGE_WINDOW)
+        topics = state.topics * (self.table.total / self.pilot.table.total)
+        return _converge(self.table, search, replace(state, memberships=uniform, topics=topics), from_pilot=True)
 
     def _one_topic(self) -> tuple[Priors, int, list[State]]:
         """The closed form, which every start would reach."""
@@ -99,11 +99,15 @@ class Fitter:
 
 
 def _converge_pilot(pilot: Pilot, search: Search, state: State) -> State:
-    return _converge(search.ascent(pilot.table, state), search, state.passes)
+    return _converge(pilot.table, search, state)
 
 
-def _converge(ascent: Ascent, search: Search, earlier_passes: int, window: int = WINDOW) -> State:
-    tolerance = max(TOLERANCE, TOLERANCE_PER_WEIGHT * ascent.k * len(ascent.eta) / ascent.total)
-    converged = ascent.run(tolerance, search.options.passes_left(earlier_passes), window)
+def _converge(table: Table, search: Search, state: State, from_pilot: bool = False) -> State:
+    ascent, tolerance = search.ascent(table, state), TOLERANCE
+    if len(state.memberships) < FEWEST_SAMPLES:
+        tolerance = max(tolerance, TOLERANCE_PER_WEIGHT * state.topics.size / table.total)
+    if from_pilot:  # the memberships are yet to be found
+        ascent.settle(ROUGH_TOLERANCE)
+    converged = ascent.run(tolerance, search.options.passes_left(state.passes), LARGE_WINDOW if from_pilot else WINDOW)
     ascent.settle(FINAL_SETTLING)
-    return ascent.state(earlier_passes, converged)
+    return ascent.state(state.passes, converged)

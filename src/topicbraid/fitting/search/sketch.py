@@ -13,7 +13,7 @@ from .prior import Withheld
 
 # The commonest features are the first 2,000, or as many more or fewer as hold 85% to 99.5% of the counts.
 USUAL_FEATURES, LEAST_SHARE, MOST_SHARE = 2000, 0.85, 0.995
-KEPT_SIGNAL, MOST_LOST = 0.7, 0.1  # the share that is enough, unless it loses more than so many nats a count
+KEPT_SIGNAL, MOST_LOST = 0.7, 0.06  # the share that is enough, unless it loses more than so many nats a count
 COLUMN_COST, LEAST_COST = 8, 400_000  # in non-zeros: of a column, and of a sketch too small to be worth cutting
 FEWEST_SAMPLES = 600  # in fewer, features would be picked for their noise
 FEWEST_HOLDERS = 3  # samples; what fewer hold is their own, and tells little of the topics
