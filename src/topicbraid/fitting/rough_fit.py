@@ -148,10 +148,11 @@ def _clipped(
     matrix: sparse.csr_array, batches: np.ndarray, factors: np.ndarray, loads: np.ndarray, ceilings: np.ndarray
 ) -> sparse.csr_array:
     """A bloom in a few samples would otherwise be taken for their batch's factor."""
-    most = sparse.csr_array((probabilities(matrix, loads, ceilings), matrix.indices, matrix.indptr), matrix.shape)
-    most = scale_columns(most, batches, factors)
-    np.minimum(most.data + BLOOM_MARGIN, matrix.data, out=most.data)
-    return most
+    at, values = np.flatnonzero(matrix.data > BLOOM_MARGIN), matrix.data.copy()  # in cells, most counts are 1
+    most = sparse.csr_array((values[at], matrix.indices[at], np.searchsorted(at, matrix.indptr)), matrix.shape)
+    most.data = probabilities(most, loads, ceilings)
+    values[at] = np.minimum(values[at], scale_columns(most, batches, factors).data + BLOOM_MARGIN)
+    return sparse.csr_array((values, matrix.indices, matrix.indptr), matrix.shape)
 
 
 def _loads(matrix: sparse.csr_array, topics: np.ndarray) -> np.ndarray:
