@@ -30,7 +30,8 @@ from .results_file import read_choice, write_choice
 
 logger = logging.getLogger(__name__)
 
-SMALL_WORK = 2_000_000  # non-zeros × threads; the second process has one thread, and must not be waited for
+# Non-zeros, with ten for each feature. In a larger table, or with more topics than the default list, threads do better.
+SMALL_TABLE, USUAL_TOPICS = 250_000, 55
 
 
 @dataclass(frozen=True)
@@ -68,16 +69,12 @@ class Fits:
 
     def begin_halves(self, plan: Plan) -> Iterator[HalfFits] | None:
         """Have a second process fit the halves of a small table, whose threads would only wait for the GIL."""
-        path, is_small = self._choice_checkpoint(plan), self.counts.nonzeros.sum() * self.threads <= SMALL_WORK
-        if (
-            plan.choose_k
-            and has_second_process()
-            and is_small
-            and self.counts.in_memory
-            and not (path and path.exists())
-        ):
-            return shared_map(_fit_halves, self._halves(plan, 1, None), [plan.ks])
-        return None
+        size = (self.counts.nonzeros.sum() + 10 * self.counts.shape[1]) * max(1, sum(plan.ks) / USUAL_TOPICS)
+        if not (plan.choose_k and has_second_process() and self.counts.in_memory and size <= SMALL_TABLE):
+            return None
+        if (path := self._choice_checkpoint(plan)) and path.exists():
+            return None
+        return shared_map(_fit_halves, self._halves(plan, 1, None), [plan.ks])
 
     def choice(
         self, plan: Plan, ensemble: Ensemble, begun: Iterator[HalfFits] | None

@@ -36,7 +36,7 @@ N_GENE_SETS = 10
 INTERVAL_LEVEL = 0.9
 MOST_SAMPLES = 20_000  # that get intervals, and that the markers rest on
 MOST_NONZEROS = 50_000_000  # above this, only the K examined gets a pass over the counts
-MOST_SHARED = 5_000_000  # non-zeros that are worth sending to a second process
+MOST_SHARED = 5_000_000  # non-zeros, with ten for each row of the markers; above this, threads beat a second process
 
 Pieces = dict[str, list[tuple[Any, pd.DataFrame]]]  # for each table, its part for each model
 
@@ -63,7 +63,7 @@ def examine(
         with unless_inapplicable("Enrichment"):
             collection = SetCollection.match(chosen.features, found.frequencies, references.gene_sets)
     n_nonzeros = found.nonzeros.sum()
-    is_shared = found.in_memory and n_nonzeros <= MOST_SHARED
+    is_shared = found.in_memory and n_nonzeros + 10 * k * found.shape[1] <= MOST_SHARED
     examiner = _Examiner(
         ensemble, found, k, study, screen, labeller, collection, references, *study.compare(ensemble, rng), rng
     )
