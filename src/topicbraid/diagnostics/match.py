@@ -89,7 +89,7 @@ def _needed(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """The similarity that each topic needs: more than it reaches by chance, when the features are shuffled."""
     rng = np.random.default_rng(0)
     n_features, theirs = first.shape[1], second.T.astype(np.float32)
-    # Each rotation of a shuffle is another shuffle, and needs no copy. Few features have too few rotations.
+    # Each rotation of a shuffle is another shuffle, and needs no copy. Small tables are shuffled anew each time.
     n_rotations = min(20, 1 + n_features // 1000)
     by_chance: list[np.ndarray] = []
     while len(by_chance) < SHUFFLES:

@@ -86,8 +86,8 @@ def _pool(packed: Packed, span: slice, places: np.ndarray) -> sparse.csr_array:
     common = np.flatnonzero((indices < n_kept) & (values > 0))
     starts = np.searchsorted(common, indptr).astype(np.int32)
     kept = sparse.csr_array((values[common], indices[common], starts), (len(starts) - 1, n_kept))
-    rare = np.add.reduceat(np.where(indices < n_kept, 0, values), indptr[:-1])
-    return sparse.hstack([kept, sparse.csr_array(rare[:, None])], format="csr")
+    rest = np.add.reduceat(np.where(indices < n_kept, 0, values), indptr[:-1])
+    return sparse.hstack([kept, sparse.csr_array(rest[:, None])], format="csr")
 
 
 def thin(matrix: sparse.csr_array, rng: np.random.Generator) -> sparse.csr_array:
